@@ -1,0 +1,126 @@
+// Package task holds Tickrun's vocabulary and its pure rules: what a task is,
+// what state runs leave it in, and how one state leads to the next. Nothing
+// here reads a clock or a database.
+package task
+
+import "time"
+
+// Spec is a task's definition, as a user wrote it. Runs never change it.
+// Unset fields stay unset, so that an export reads like the file it came from.
+type Spec struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Enabled     *bool    `json:"enabled,omitempty"`
+
+	Schedule string     `json:"schedule,omitempty"`
+	Timezone string     `json:"timezone,omitempty"`
+	Jitter   Duration   `json:"jitter,omitempty"`
+	StartsAt *time.Time `json:"starts_at,omitempty"` // slots at or after it run
+	EndsAt   *time.Time `json:"ends_at,omitempty"`   // slots before it run
+
+	After        []string `json:"after,omitempty"`
+	AfterFailure []string `json:"after_failure,omitempty"`
+
+	Command string            `json:"command,omitempty"`
+	Dir     string            `json:"dir,omitempty"` // ~ is the home of the user that it runs as
+	Env     map[string]string `json:"env,omitempty"`
+	Shell   string            `json:"shell,omitempty"`
+	Stdin   string            `json:"stdin,omitempty"`
+	User    string            `json:"user,omitempty"`
+	HTTP    *HTTP             `json:"http,omitempty"`
+
+	Timeout    Duration  `json:"timeout,omitempty"`
+	Retries    int       `json:"retries,omitempty"`
+	RetryDelay Duration  `json:"retry_delay,omitempty"`
+	RetryOn    []Outcome `json:"retry_on,omitempty"`
+
+	Missed      MissedPolicy  `json:"missed,omitempty"`
+	MaxLateness Duration      `json:"max_lateness,omitempty"`
+	Overlap     OverlapPolicy `json:"overlap,omitempty"`
+
+	RunsOn map[string]string `json:"runs_on,omitempty"`
+	Group  string            `json:"group,omitempty"`
+
+	Notify   []string    `json:"notify,omitempty"` // channel names; unset means every channel
+	NotifyOn []EventKind `json:"notify_on,omitempty"`
+}
+
+// HTTP is the request that an HTTP task sends.
+type HTTP struct {
+	Method  string            `json:"method,omitempty"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Body    string            `json:"body,omitempty"`
+	// GoogleAudience asks for a Google ID token with this audience.
+	GoogleAudience string `json:"google_audience,omitempty"`
+}
+
+// MissedPolicy says what becomes of slots that no tick started on time.
+type MissedPolicy string
+
+// The missed policies.
+const (
+	MissedOnce MissedPolicy = "once" // the default: the latest slot runs
+	MissedSkip MissedPolicy = "skip" // the latest runs only within SkipLateness
+	MissedAll  MissedPolicy = "all"  // the latest MaxCatchUp run, in order
+)
+
+// OverlapPolicy says what becomes of a slot that arrives during a run.
+type OverlapPolicy string
+
+// The overlap policies.
+const (
+	OverlapSkip    OverlapPolicy = "skip" // the default
+	OverlapQueue   OverlapPolicy = "queue"
+	OverlapReplace OverlapPolicy = "replace"
+)
+
+// Kind is the executor that a task needs.
+type Kind int
+
+// The kinds. Their numbers are stored.
+const (
+	KindCommand Kind = iota
+	KindHTTP
+)
+
+// Defaults and bounds of the rules.
+const (
+	DefaultTimeout    = time.Hour
+	KillGrace         = 5 * time.Second // between TERM and KILL
+	DefaultRetryDelay = 10 * time.Second
+	MaxRetryDelay     = time.Hour // backoff stops doubling here
+	SkipLateness      = time.Minute
+	OverdueAfter      = 90 * time.Second // past what a once-a-minute ticker explains
+	MaxCatchUp        = 1000
+	MaxBackfill       = 100_000
+	MaxLabels         = 8 // of a node, "node" included, and so of runs_on
+)
+
+// IsEnabled reports whether the definition allows scheduled runs.
+func (s *Spec) IsEnabled() bool { return s.Enabled == nil || *s.Enabled }
+
+// Kind returns the executor that the task needs.
+func (s *Spec) Kind() Kind {
+	if s.HTTP != nil {
+		return KindHTTP
+	}
+	return KindCommand
+}
+
+// Group limits how many of its tasks run at once, across all nodes.
+type Group struct {
+	Name  string `json:"name"`
+	Limit int    `json:"limit"`
+}
+
+// DefaultGroupLimit holds for a group that tasks name but nobody declared.
+const DefaultGroupLimit = 1
+
+// Definitions is what a task file holds and what one apply writes.
+type Definitions struct {
+	Tasks    []Spec    `json:"tasks"`
+	Groups   []Group   `json:"groups,omitempty"`
+	Channels []Channel `json:"channels,omitempty"`
+}
