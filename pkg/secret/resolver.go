@@ -1,0 +1,75 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Resolver expands references and remembers the values that it gave out, to
+// mask them. It is not safe for concurrent use while it still learns values.
+type Resolver struct {
+	source *Source
+	hidden [][]byte
+}
+
+// Expand replaces each reference in text with its secret's value.
+func (r *Resolver) Expand(text string) (string, error) {
+	return substitute(text, func(name string) (string, error) {
+		value, err := r.source.lookup(name)
+		r.Hide(value)
+		return value, err
+	})
+}
+
+// Hide masks value from now on, as if it were a secret's.
+func (r *Resolver) Hide(value string) {
+	for _, spelling := range spellings(value) {
+		known := slices.ContainsFunc(r.hidden, func(h []byte) bool { return string(h) == spelling })
+		if spelling != "" && !known {
+			r.hidden = append(r.hidden, []byte(spelling))
+		}
+	}
+}
+
+// HidesAnything reports whether masking could change a text.
+func (r *Resolver) HidesAnything() bool { return len(r.hidden) > 0 }
+
+// Mask returns text with *** in the place of every value given out so far.
+func (r *Resolver) Mask(text string) string {
+	if !r.HidesAnything() {
+		return text
+	}
+	masked, _ := mask(nil, []byte(text), r.hidden, 0, len(text))
+	return string(masked)
+}
+
+// spellings lists the ways in which an error or an echo may show value.
+func spellings(value string) []string {
+	var html, plain bytes.Buffer
+	_ = json.NewEncoder(&html).Encode(value) // a string always encodes
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	inside := func(quoted string) string {
+		return quoted[1:strings.LastIndexByte(quoted, '"')]
+	}
+	query := url.QueryEscape(value)
+	return []string{
+		value,
+		strings.TrimSpace(value), // as a header carries it
+		query,
+		strings.ReplaceAll(query, "+", "%20"),
+		strings.ReplaceAll(value, " ", "%20"),
+		url.PathEscape(value),
+		(&url.URL{Path: value}).EscapedPath(),
+		url.User(value).String(),
+		inside(strconv.Quote(value)),
+		inside(html.String()),
+		inside(plain.String()),
+		strings.ReplaceAll(inside(plain.String()), "/", `\/`), // as PHP writes JSON
+	}
+}
