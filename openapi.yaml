@@ -1,0 +1,960 @@
+openapi: 3.0.3
+info:
+  title: Tickrun
+  version: "1"
+  license: {name: MIT}
+  description: |
+    Cron for more than one server. Any node answers any request.
+
+    `x-role` is the least role that an operation needs: `none`, `tick`, `read`,
+    `operator` (which includes `tick` and `read`) or `admin` (everything).
+    Unknown JSON fields and query parameters are refused; an empty text parameter,
+    or a `limit`, `count` or `number` of 0, counts as absent. Errors are RFC 9457
+    problems. Every reply has a `Tickrun-Version` header.
+security:
+  - bearer: []
+  - header: []
+
+paths:
+  /tick:
+    post:
+      operationId: tick
+      summary: Run what is due
+      x-role: tick
+      description: |
+        Sweeps, runs what is due and stays open for slots inside the window.
+        It answers after its runs are recorded, also when they fail. Any body is ignored.
+      parameters:
+        - name: window
+          in: query
+          description: How long to stay open for slots. By default, until just before the next whole minute.
+          schema: {type: string, example: 5m}
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200":
+          description: The tick is over.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TickResult"}}}
+        "202": {description: "With `wait=false`: the tick has begun."}
+        default: {$ref: "#/components/responses/Failure"}
+  /sweep:
+    post:
+      operationId: sweep
+      summary: Record the runs of dead nodes as lost
+      x-role: tick
+      description: Any body is ignored.
+      parameters:
+        - name: older_than
+          in: query
+          description: Only runs that started longer ago. Those under a live lease are reported.
+          schema: {type: string, example: 5m}
+        - name: force
+          in: query
+          description: Cancel the reported runs through their nodes. Needs `older_than`.
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: What was found.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SweepResult"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      x-role: read
+      responses:
+        "200":
+          description: The exposition format.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /health:
+    get:
+      operationId: getHealth
+      summary: Whether the process is up
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: It is up. The database is not asked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /ready:
+    get:
+      operationId: getReady
+      summary: Whether the node can take a tick
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: The database answers. Otherwise, or while the node shuts down, 503.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      x-role: none
+      security: []
+      responses:
+        "200":
+          description: This document.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/tasks:
+    get:
+      operationId: listTasks
+      summary: List tasks
+      x-role: read
+      parameters:
+        - {name: q, in: query, description: "Part of the name, in either case.", schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/TaskStatus"}}
+        - {name: paused, in: query, schema: {type: boolean}}
+        - {name: overdue, in: query, description: Only overdue tasks., schema: {type: boolean}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: group, in: query, schema: {type: string}}
+        - {name: sort, in: query, schema: {$ref: "#/components/schemas/TaskSort"}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskPage"}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createTask
+      summary: Create a task
+      x-role: admin
+      description: 409 if the name is taken.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Spec"}}}
+      responses:
+        "201": {$ref: "#/components/responses/TaskReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getTask
+      summary: Read a task
+      x-role: read
+      responses:
+        "200": {$ref: "#/components/responses/TaskReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    put:
+      operationId: putTask
+      summary: Replace or create a task
+      x-role: admin
+      description: |
+        Replacing needs `If-Match`: 428 without it, 412 when the task has changed since.
+        A task that was read back can be sent as it is; its read-only fields are ignored.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Spec"}}}
+      responses:
+        "200": {$ref: "#/components/responses/TaskReply"}
+        "201": {$ref: "#/components/responses/TaskReply"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteTask
+      summary: Delete a task
+      x-role: admin
+      description: A run in progress finishes, and the history stays. 409 while other tasks follow this one.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204": {description: Deleted.}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/pause:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: pauseTask
+      summary: Pause a task
+      x-role: operator
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/PauseRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/TaskReply"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/resume:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: resumeTask
+      summary: Resume a task
+      x-role: operator
+      responses:
+        "200":
+          description: The slots that went by.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Resumed"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/run:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: runTask
+      summary: Run a task now
+      x-role: operator
+      description: Works on paused and disabled tasks. 409 if the task is running and its `overlap` is `skip`.
+      parameters:
+        - name: slot
+          in: query
+          description: The run's slot. By default, this second.
+          schema: {type: string, format: date-time}
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200":
+          description: The finished run, whatever its outcome.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "202":
+          description: The run is going on, is queued or is left for another node.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PendingRun"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: cancelTask
+      summary: Cancel a task's run
+      x-role: operator
+      description: Any node takes it. It also drops a waiting retry or manual run. 409 if there is nothing to cancel.
+      parameters:
+        - name: number
+          in: query
+          description: Cancel only if this is the run in progress.
+          schema: {type: integer, format: int64}
+      responses:
+        "202":
+          description: The run's node will end it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/backfill:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: startBackfill
+      summary: Run past slots, in order
+      x-role: operator
+      description: At most 100,000 slots. 409 if the task is not active or has a backfill already.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/BackfillRequest"}}}
+      responses:
+        "200":
+          description: The backfill, which ticks work through; after a dry run, the one that would start.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Backfill"}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: cancelBackfill
+      summary: Drop the rest of a backfill
+      x-role: operator
+      responses:
+        "200":
+          description: The backfill as it stood.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Backfill"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/runs/{number}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+      - $ref: "#/components/parameters/Number"
+    get:
+      operationId: getRun
+      summary: Read a run
+      x-role: read
+      responses:
+        "200":
+          description: The run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/runs/{number}/output:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+      - $ref: "#/components/parameters/Number"
+    get:
+      operationId: getRunOutput
+      summary: Read or follow a run's output
+      x-role: read
+      description: To follow, ask again from `Tickrun-Next-Offset` until `Tickrun-Outcome` is not `running`.
+      parameters:
+        - {name: offset, in: query, description: Bytes already seen., schema: {type: integer, format: int64, minimum: 0}}
+      responses:
+        "200":
+          description: The bytes as written. Of a long output, the first and last 32 KiB, with the gap marked.
+          headers:
+            Tickrun-Next-Offset: {required: true, schema: {type: integer, format: int64}}
+            Tickrun-Outcome: {required: true, schema: {$ref: "#/components/schemas/Outcome"}}
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/runs:
+    get:
+      operationId: listRuns
+      summary: List runs, newest first
+      x-role: read
+      description: Runs in progress are included.
+      parameters:
+        - {name: task, in: query, schema: {type: string}}
+        - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+        - {name: since, in: query, description: Started at or after., schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: Started before., schema: {type: string, format: date-time}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RunPage"}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/pause:
+    post:
+      operationId: pauseTasks
+      summary: Pause many tasks
+      x-role: operator
+      description: "`all` also holds tasks that are created later."
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/BulkPauseRequest"}}}
+      responses:
+        "200":
+          description: How many were paused.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BulkPaused"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/resume:
+    post:
+      operationId: resumeTasks
+      summary: Resume many tasks
+      x-role: operator
+      description: "`all` lifts only a pause of all, and leaves tasks that were paused one by one."
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Selection"}}}
+      responses:
+        "200":
+          description: How many were resumed, and the slots that went by.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BulkResumed"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/apply:
+    post:
+      operationId: apply
+      summary: Write many definitions in one transaction
+      x-role: admin
+      description: Up to 200,000 tasks and 64 MiB. With any fault, nothing is written and all are listed (422).
+      parameters:
+        - {name: dry_run, in: query, description: Only say what would change., schema: {type: boolean}}
+        - {name: prune, in: query, description: "Delete the tasks, groups and channels that the body lacks.", schema: {type: boolean}}
+        - name: prune_digest
+          in: query
+          description: From a dry run. 409, and nothing is written, unless exactly what it showed would be deleted.
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Definitions"}}}
+      responses:
+        "200":
+          description: What changed, or would.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ApplyResult"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/export:
+    get:
+      operationId: export
+      summary: Every definition, as of one instant
+      x-role: read
+      responses:
+        "200":
+          description: Applying an admin's export changes nothing.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Definitions"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: How the whole system is doing
+      x-role: read
+      responses:
+        "200":
+          description: The status.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/schedule:
+    get:
+      operationId: previewSchedule
+      summary: A schedule in words, and its next slots
+      x-role: read
+      parameters:
+        - {name: expr, in: query, required: true, schema: {type: string}}
+        - {name: timezone, in: query, schema: {type: string}}
+        - {name: after, in: query, description: "By default, now.", schema: {type: string, format: date-time}}
+        - {name: count, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
+      responses:
+        "200":
+          description: The preview.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchedulePreview"}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/channels:
+    get:
+      operationId: listChannels
+      summary: List notification channels and their health
+      x-role: read
+      responses:
+        "200":
+          description: Every channel.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ChannelList"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/channels/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: testChannel
+      summary: Send a test message
+      x-role: admin
+      description: 502, with the reason, if it could not be delivered.
+      responses:
+        "204": {description: The service took it.}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List named tokens
+      x-role: admin
+      responses:
+        "200":
+          description: Every named token, without its secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TokenList"}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createToken
+      summary: Create a named token
+      x-role: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
+      responses:
+        "201":
+          description: The only time that its secret is shown.
+          content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    delete:
+      operationId: revokeToken
+      summary: Revoke a named token
+      x-role: admin
+      responses:
+        "204": {description: "Revoked on every node, with its console sessions."}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/audit:
+    get:
+      operationId: listAudit
+      summary: List changes and manual actions, newest first
+      x-role: read
+      parameters:
+        - {name: target, in: query, description: "The name of a task, group, channel or token.", schema: {type: string}}
+        - {name: actor, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AuditPage"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/sign-in-codes:
+    post:
+      operationId: createSignInCode
+      summary: Make a one-time code that signs a browser in as the caller
+      x-role: read
+      responses:
+        "201":
+          description: Good once, for a minute, on any node.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SignInCode"}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    header:
+      type: apiKey
+      in: header
+      name: Tickrun-Token
+      description: Wins over `Authorization`, which a platform may use for its own identity token.
+
+  parameters:
+    Name: {name: name, in: path, required: true, description: Percent-encoded once., schema: {type: string}}
+    Number: {name: number, in: path, required: true, schema: {type: integer, format: int64}}
+    Cursor: {name: cursor, in: query, description: The page before's `next_cursor`., schema: {type: string}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 100}}
+    Wait: {name: wait, in: query, description: "`false` answers 202 at once, for hosts that stay up.", schema: {type: boolean, default: true}}
+    IfMatch: {name: If-Match, in: header, description: "The task's `ETag`, or `*` for any version.", schema: {type: string}}
+
+  responses:
+    TaskReply:
+      description: The task.
+      headers:
+        ETag: {required: true, description: "Its `version`, in quotes.", schema: {type: string}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+    Failure:
+      description: |
+        400 malformed request, 401 no valid token, 403 role too low, 404, 409 conflict with the
+        present state, 412 and 428 `If-Match`, 413 body too large, 422 bad definitions,
+        502 channel failed, 503 database away or node shutting down.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    Duration:
+      x-go-type: task.Duration
+      type: string
+      example: 1h30m
+      description: With a unit, such as 90s, 20m or 7d.
+    Outcome:
+      x-go-type: task.Outcome
+      type: string
+      enum: [running, succeeded, failed, timed_out, canceled, interrupted, lost]
+    Role:
+      x-go-type: auth.Role
+      type: string
+      enum: [admin, operator, read, tick]
+    TaskStatus:
+      type: string
+      enum: [idle, running, failed]
+    TaskSort:
+      type: string
+      description: By name (the default), soonest next run, latest last run or longest exectime.
+      enum: [name, next_run, last_run, exectime]
+
+    Spec:
+      x-go-type: task.Spec
+      type: object
+      description: |
+        A task's definition, with either `command` or `http`. For roles below admin, `[hidden]` stands for
+        env and header values, stdin, the body, and the credentials and query of the URL.
+      required: [name]
+      properties:
+        name: {type: string, maxLength: 120}
+        description: {type: string}
+        tags: {type: array, items: {type: string}}
+        enabled: {type: boolean, default: true}
+        schedule: {type: string, example: "30 2 * * *"}
+        timezone: {type: string, default: UTC}
+        jitter: {$ref: "#/components/schemas/Duration"}
+        starts_at: {type: string, format: date-time}
+        ends_at: {type: string, format: date-time}
+        after: {type: array, items: {type: string}}
+        after_failure: {type: array, items: {type: string}}
+        command: {type: string}
+        dir: {type: string}
+        env: {type: object, additionalProperties: {type: string}}
+        shell: {type: string}
+        stdin: {type: string}
+        user: {type: string}
+        http:
+          type: object
+          required: [url]
+          properties:
+            method: {type: string, default: GET}
+            url: {type: string}
+            headers: {type: object, additionalProperties: {type: string}}
+            body: {type: string}
+            google_audience: {type: string}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        retries: {type: integer, minimum: 0}
+        retry_delay: {$ref: "#/components/schemas/Duration"}
+        retry_on: {type: array, items: {$ref: "#/components/schemas/Outcome"}}
+        missed: {type: string, enum: [once, skip, all]}
+        max_lateness: {$ref: "#/components/schemas/Duration"}
+        overlap: {type: string, enum: [skip, queue, replace]}
+        runs_on: {type: object, additionalProperties: {type: string}}
+        group: {type: string}
+        notify: {type: array, items: {type: string}}
+        notify_on:
+          type: array
+          items: {type: string, enum: [failure, recovery, overdue, repeat_failure, success, never]}
+    Group:
+      x-go-type: task.Group
+      type: object
+      required: [name, limit]
+      properties:
+        name: {type: string}
+        limit: {type: integer, minimum: 1}
+    Channel:
+      x-go-type: task.Channel
+      type: object
+      description: For roles below admin, `[hidden]` stands for the credentials and all of the URL but its host.
+      required: [name, type, url]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [webhook, slack, dingtalk, feishu, wecom, smtp]}
+        url: {type: string}
+        secret: {type: string}
+        from: {type: string}
+        to: {type: array, items: {type: string}}
+        username: {type: string}
+        password: {type: string}
+    Definitions:
+      x-go-type: task.Definitions
+      type: object
+      required: [tasks]
+      properties:
+        tasks: {type: array, items: {$ref: "#/components/schemas/Spec"}}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        channels: {type: array, items: {$ref: "#/components/schemas/Channel"}}
+    Run:
+      x-go-type: task.Run
+      type: object
+      required: [task, number, slot, attempt, cause, outcome, node, started_at, exectime, skipped, missed]
+      properties:
+        task: {type: string}
+        number: {type: integer, format: int64}
+        slot: {type: string, format: date-time}
+        attempt: {type: integer}
+        cause: {type: string, enum: [schedule, manual, backfill, chain]}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        node: {type: string}
+        started_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+        exectime: {type: number, format: double, description: "Seconds; so far, while it runs."}
+        exit_code: {type: integer}
+        http_status: {type: integer}
+        error: {type: string}
+        skipped: {type: integer, format: int64, description: Slots that this run outlasted.}
+        missed: {type: integer, format: int64, description: Slots that went by since the run before.}
+
+    Task:
+      allOf:
+        - {$ref: "#/components/schemas/Spec"}
+        - {$ref: "#/components/schemas/TaskState"}
+    TaskState:
+      type: object
+      description: The read-only part of a task.
+      required: [status, paused, exectime, version, run_number, totals, consecutive_failures, recent, overdue, why]
+      properties:
+        status: {$ref: "#/components/schemas/TaskStatus"}
+        paused: {type: boolean, description: By itself or by a pause of all.}
+        pause: {$ref: "#/components/schemas/Pause"}
+        next_run_at: {type: string, format: date-time}
+        last_run_at: {type: string, format: date-time}
+        exectime: {type: number, format: double, description: Seconds that the last finished run took.}
+        last_outcome: {$ref: "#/components/schemas/Outcome"}
+        version: {type: integer, format: int64, description: Grows when the definition changes.}
+        run_number: {type: integer, format: int64, description: The latest run's number; 0 before the first.}
+        current_run: {$ref: "#/components/schemas/Run"}
+        backfill: {$ref: "#/components/schemas/Backfill"}
+        totals: {$ref: "#/components/schemas/Totals"}
+        consecutive_failures: {type: integer, format: int64}
+        recent: {type: array, items: {$ref: "#/components/schemas/Outcome"}, description: "The latest outcomes, oldest first."}
+        overdue: {type: boolean, description: Due for 90 seconds and not started.}
+        problem: {type: string, description: "Its definition cannot be read, or no node can run it."}
+        why: {type: string, description: "Why it is or is not running, in a sentence."}
+        children: {type: array, items: {type: string}, description: Tasks that follow this one. Not given in lists.}
+    Totals:
+      type: object
+      required: [runs, failures, skipped, missed]
+      properties:
+        runs: {type: integer, format: int64}
+        failures: {type: integer, format: int64}
+        skipped: {type: integer, format: int64}
+        missed: {type: integer, format: int64}
+    Pause:
+      type: object
+      required: [since, by]
+      properties:
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        by: {type: string}
+        reason: {type: string}
+        all: {type: boolean, description: This is the pause of all tasks.}
+    TaskPage:
+      type: object
+      required: [tasks]
+      properties:
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}}
+        next_cursor: {type: string, description: Absent on the last page.}
+    RunPage:
+      type: object
+      required: [runs]
+      properties:
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next_cursor: {type: string, description: Absent on the last page.}
+
+    TickResult:
+      type: object
+      required: [claimed, succeeded, failed, swept]
+      properties:
+        claimed: {type: integer}
+        succeeded: {type: integer}
+        failed: {type: integer}
+        swept: {type: integer}
+    SweepResult:
+      type: object
+      description: Each list holds at most 1,000 runs.
+      required: [swept, lost, live, canceled]
+      properties:
+        swept: {type: integer, description: How many runs were recorded as lost.}
+        lost: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        live: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Older than `older_than`, under a live lease, and left alone."}
+        canceled: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "The same, and told to stop by `force`."}
+        truncated: {type: boolean, description: A list was cut short.}
+    PendingRun:
+      type: object
+      required: [task, number, state, why]
+      properties:
+        task: {type: string}
+        number: {type: integer, format: int64, description: The number that the run has or will have.}
+        state: {$ref: "#/components/schemas/PendingState"}
+        why: {type: string}
+    PendingState:
+      type: string
+      description: "`queued` is behind the task's present run; `waiting` is for a tick on a node that can run it."
+      enum: [running, queued, waiting]
+    Cancellation:
+      type: object
+      required: [task, message]
+      properties:
+        task: {type: string}
+        number: {type: integer, format: int64, description: The run that was told to stop. Absent if one was only waiting.}
+        message: {type: string}
+
+    PauseRequest:
+      type: object
+      properties:
+        for: {$ref: "#/components/schemas/Duration"}
+        reason: {type: string, maxLength: 500}
+    Selection:
+      type: object
+      description: Exactly one of the three.
+      properties:
+        names: {type: array, items: {type: string}}
+        tag: {type: string}
+        all: {type: boolean}
+    BulkPauseRequest:
+      allOf:
+        - {$ref: "#/components/schemas/Selection"}
+        - {$ref: "#/components/schemas/PauseRequest"}
+    BulkPaused:
+      type: object
+      required: [count]
+      properties:
+        count: {type: integer}
+        until: {type: string, format: date-time}
+    Resumed:
+      type: object
+      required: [task, was_paused]
+      properties:
+        task: {type: string}
+        was_paused: {type: boolean}
+        still_paused: {type: boolean, description: A pause of all still holds it.}
+        passed: {$ref: "#/components/schemas/Slots"}
+    Slots:
+      type: object
+      description: Slots that went by during a pause. A backfill with the same `from` and `to` runs them.
+      required: [count, from, to]
+      properties:
+        count: {type: integer, format: int64}
+        from: {type: string, format: date-time, description: Inclusive.}
+        to: {type: string, format: date-time, description: Exclusive.}
+    BulkResumed:
+      type: object
+      required: [count, tasks]
+      properties:
+        count: {type: integer}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Resumed"}, description: "Those whose slots went by, at most 1,000."}
+        truncated: {type: boolean}
+    BackfillRequest:
+      type: object
+      required: [from, to]
+      properties:
+        from: {type: string, format: date-time, description: Inclusive.}
+        to: {type: string, format: date-time, description: "Exclusive, and not in the future."}
+        dry_run: {type: boolean, description: Only count the slots.}
+    Backfill:
+      type: object
+      required: [from, to, count, remaining]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        count: {type: integer, format: int64, description: Slots in all.}
+        remaining: {type: integer, format: int64, description: Slots not yet started.}
+
+    ApplyResult:
+      type: object
+      description: The counts are of tasks. The lists hold only what changes, with `before` and `after` in a dry run.
+      required: [dry_run, created, updated, deleted, unchanged, tasks, groups, channels, warnings]
+      properties:
+        dry_run: {type: boolean}
+        created: {type: integer}
+        updated: {type: integer}
+        deleted: {type: integer}
+        unchanged: {type: integer}
+        tasks: {type: array, items: {$ref: "#/components/schemas/TaskChange"}}
+        groups: {type: array, items: {$ref: "#/components/schemas/GroupChange"}}
+        channels: {type: array, items: {$ref: "#/components/schemas/ChannelChange"}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Fault"}, description: Tasks that no node can run.}
+        prune_digest: {type: string, description: "With `prune`: stands for the set of deletions, even an empty one."}
+    Action:
+      type: string
+      enum: [create, update, delete]
+    TaskChange:
+      type: object
+      required: [name, action]
+      properties:
+        name: {type: string}
+        action: {$ref: "#/components/schemas/Action"}
+        before: {$ref: "#/components/schemas/Spec"}
+        after: {$ref: "#/components/schemas/Spec"}
+    GroupChange:
+      type: object
+      required: [name, action]
+      properties:
+        name: {type: string}
+        action: {$ref: "#/components/schemas/Action"}
+        before: {$ref: "#/components/schemas/Group"}
+        after: {$ref: "#/components/schemas/Group"}
+    ChannelChange:
+      type: object
+      required: [name, action]
+      properties:
+        name: {type: string}
+        action: {$ref: "#/components/schemas/Action"}
+        before: {$ref: "#/components/schemas/Channel"}
+        after: {$ref: "#/components/schemas/Channel"}
+
+    Status:
+      type: object
+      required: [healthy, summary, now, version, ticking, nodes, tasks, channels, caller]
+      properties:
+        healthy: {type: boolean}
+        summary: {type: string, description: A sentence on health.}
+        now: {type: string, format: date-time, description: The database's clock.}
+        version: {type: string, description: Of the node that answers.}
+        last_tick_at: {type: string, format: date-time}
+        ticking: {type: boolean, description: A tick has come lately.}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}, description: Nodes that hold runs or were ticked lately.}
+        tasks: {$ref: "#/components/schemas/TaskCounts"}
+        channels: {type: array, items: {$ref: "#/components/schemas/ChannelHealth"}}
+        pause_all: {$ref: "#/components/schemas/Pause"}
+        caller: {$ref: "#/components/schemas/Caller"}
+    TaskCounts:
+      type: object
+      required: [total, running, failed, overdue, paused, unrunnable]
+      properties:
+        total: {type: integer}
+        running: {type: integer}
+        failed: {type: integer}
+        overdue: {type: integer}
+        paused: {type: integer}
+        unrunnable: {type: integer}
+    Node:
+      type: object
+      required: [name, last_seen_at, running, commands]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        last_seen_at: {type: string, format: date-time}
+        running: {type: integer, description: Runs that it holds.}
+        commands: {type: boolean, description: False under `--no-commands`.}
+        budget: {$ref: "#/components/schemas/Duration"}
+    Caller:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, example: ok}
+    SchedulePreview:
+      type: object
+      required: [words, timezone, next]
+      properties:
+        words: {type: string, example: At 02:30 every day}
+        timezone: {type: string}
+        next: {type: array, items: {type: string, format: date-time}}
+
+    ChannelHealth:
+      type: object
+      required: [name, type, failing, pending]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        failing: {type: boolean}
+        pending: {type: integer, description: Events not yet delivered.}
+        last_error: {type: string}
+        last_sent_at: {type: string, format: date-time}
+    ChannelList:
+      type: object
+      required: [channels]
+      properties:
+        channels: {type: array, items: {$ref: "#/components/schemas/ChannelHealth"}}
+    TokenRequest:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string, maxLength: 120}
+        role: {$ref: "#/components/schemas/Role"}
+        expires_in: {$ref: "#/components/schemas/Duration"}
+    Token:
+      type: object
+      required: [name, role, created_at, created_by]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        created_at: {type: string, format: date-time}
+        created_by: {type: string}
+        expires_at: {type: string, format: date-time}
+    NewToken:
+      allOf:
+        - {$ref: "#/components/schemas/Token"}
+        - type: object
+          required: [token]
+          properties:
+            token: {type: string}
+    TokenList:
+      type: object
+      required: [tokens]
+      properties:
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+    SignInCode:
+      type: object
+      required: [path, expires_at]
+      properties:
+        path: {type: string, example: "/sign-in#code=…", description: "Open it under the node's URL. The code is in the fragment, which no log sees, and the page posts it."}
+        expires_at: {type: string, format: date-time}
+    AuditEntry:
+      type: object
+      required: [id, at, actor, action]
+      properties:
+        id: {type: integer, format: int64}
+        at: {type: string, format: date-time}
+        actor: {type: string, description: The token's name.}
+        action: {type: string, example: task.update}
+        target: {type: string}
+        detail: {type: string, description: "What changed. It names secret-bearing fields, never their values."}
+    AuditPage:
+      type: object
+      required: [entries]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next_cursor: {type: string, description: Absent on the last page.}
+
+    Problem:
+      type: object
+      description: RFC 9457, of type `about:blank`.
+      required: [title, status, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: The cause and the mend.}
+        faults: {type: array, items: {$ref: "#/components/schemas/Fault"}}
+    Fault:
+      type: object
+      required: [section, index, message]
+      properties:
+        section: {type: string, description: "`tasks`, `groups` or `channels`."}
+        index: {type: integer, description: "The position in that section, from 0; -1 for something stored that the body lacks."}
+        name: {type: string}
+        field: {type: string, example: http.url}
+        message: {type: string}

@@ -1,0 +1,36 @@
+// Package api holds the types, the client and the server interface of
+// Tickrun's HTTP API. All but this file and client.go is generated from
+// openapi.yaml.
+package api
+
+import (
+	"strconv"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+//go:generate go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0 -config codegen.yaml ../../openapi.yaml
+
+// The API's own headers.
+const (
+	TokenHeader      = "Tickrun-Token"
+	VersionHeader    = "Tickrun-Version"
+	NextOffsetHeader = "Tickrun-Next-Offset"
+	OutcomeHeader    = "Tickrun-Outcome"
+)
+
+// Hidden stands for a value that only admins may see.
+const Hidden = "[hidden]"
+
+// Task is a task read back: its definition and its state, as one flat object.
+type Task struct {
+	task.Spec
+	TaskState
+}
+
+// ETag is the value that If-Match needs to replace this version of the task.
+func (t *TaskState) ETag() string { return `"` + strconv.FormatInt(t.Version, 10) + `"` }
+
+// Error returns the problem's detail. Its faults are left to the caller, who
+// may know which lines of a file they belong to.
+func (p *Problem) Error() string { return p.Detail }

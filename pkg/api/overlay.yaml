@@ -1,0 +1,10 @@
+# Generated fields are plain values, but for these, where absent is not zero.
+overlay: 1.0.0
+info: {title: Go pointers, version: "1"}
+actions:
+  - target: $.components.parameters.Wait
+    update: {x-go-type-skip-optional-pointer: false}
+  - target: $.paths.*.*.parameters[?(@.name == 'paused' || @.schema.format == 'date-time')]
+    update: {x-go-type-skip-optional-pointer: false}
+  - target: $.components.schemas['Spec','Group','Channel','Run','Pause','Backfill','Slots']
+    update: {x-go-type-skip-optional-pointer: false}
