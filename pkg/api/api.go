@@ -4,6 +4,8 @@
 package api
 
 import (
+	"fmt"
+	"net/http"
 	"strconv"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -30,6 +32,11 @@ type Task struct {
 
 // ETag is the value that If-Match needs to replace this version of the task.
 func (t *TaskState) ETag() string { return `"` + strconv.FormatInt(t.Version, 10) + `"` }
+
+// NewProblem returns a problem whose detail is formatted as by fmt.Sprintf.
+func NewProblem(status int, format string, args ...any) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+}
 
 // Error returns the problem's detail. Its faults are left to the caller, who
 // may know which lines of a file they belong to.
