@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+// Every node reports the same figures from the database, so queries take the
+// max over nodes; a sum would count each run once per node.
+func tickrun() *dashboard.DashboardBuilder {
+	//nolint:staticcheck // The newer schema cannot be imported into Grafana 11 or older.
+	return dashboard.NewDashboardBuilder("Tickrun").
+		Uid("tickrun").
+		Tags([]string{"tickrun"}).
+		Time("now-6h", "now").
+		Refresh("1m").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+		WithVariable(labelVariable("job", "Job", "tickrun_database_up")).
+		WithVariable(labelVariable("task", "Task", `tickrun_task_status{job="$job"}`).Multi(true).IncludeAll(true).AllValue(".*")).
+		WithRow(dashboard.NewRowBuilder("Health")).
+		WithPanel(number("Since the last tick", "Nothing runs without ticks. Empty if none has ever come.",
+			`time() - max(tickrun_last_tick_timestamp_seconds{job="$job"} > 0)`).
+			Unit(units.Seconds).Decimals(0).NoValue("No tick").Thresholds(colors("green", 150, "red"))).
+		WithPanel(number("Nodes", "Scraped nodes that reach the database.",
+			`sum(tickrun_database_up{job="$job"})`).Thresholds(colors("red", 1, "green"))).
+		WithPanel(number("Running", "Tasks that are running now.",
+			`max(tickrun_tasks{job="$job",status="running"})`).Thresholds(colors("text", 1, "blue"))).
+		WithPanel(number("Failed", "Tasks whose last run failed.",
+			`max(tickrun_tasks{job="$job",status="failed"})`)).
+		WithPanel(number("Overdue", "Tasks that have been due for 90 seconds and have not started.",
+			`max(tickrun_overdue_tasks{job="$job"})`)).
+		WithPanel(number("Paused", "Tasks that an operator has paused.",
+			`max(tickrun_paused_tasks{job="$job"})`).Thresholds(colors("text", 1, "orange"))).
+		WithPanel(number("Lost runs", "Runs in the time range whose node died: their result is unknown.",
+			growth("job", `tickrun_runs_total{job="$job",outcome="lost"}`))).
+		WithPanel(number("Missed slots", "Slots in the time range that no tick started.",
+			growth("job", `tickrun_missed_slots_total{job="$job"}`)).Thresholds(colors("green", 1, "orange"))).
+		WithRow(dashboard.NewRowBuilder("All runs")).
+		WithPanel(chart("Runs a minute", "By outcome.", units.Short).
+			WithTarget(series("{{outcome}}", `60 * max by (outcome) (rate(tickrun_runs_total{job="$job"}[$__rate_interval]))`)).
+			OverrideByName("succeeded", fixedColor("green")).
+			OverrideByName("failed", fixedColor("red")).
+			OverrideByName("timed_out", fixedColor("orange")).
+			OverrideByName("interrupted", fixedColor("yellow")).
+			OverrideByName("lost", fixedColor("purple")).
+			OverrideByName("canceled", fixedColor("blue"))).
+		WithPanel(percentiles("Exectime", "How long runs take.", "tickrun_run_exectime_seconds")).
+		WithPanel(percentiles("Lateness", "How long after their slots runs start.", "tickrun_run_lateness_seconds")).
+		WithRow(dashboard.NewRowBuilder("By task")).
+		WithPanel(ranking("Slowest tasks", "The exectime of each task's last run.", units.Seconds, "blue",
+			"max by (task) ("+chosen("tickrun_task_exectime_seconds")+")")).
+		WithPanel(ranking("Failures by task", "Failed, timed out, interrupted and lost runs in the time range.", units.Short, "red",
+			growth("task", chosen("tickrun_task_failures_total")))).
+		WithPanel(ranking("Overdue tasks", "How long each has been waiting. taskctl show says why.", units.Seconds, "orange",
+			"max by (task) ("+chosen("tickrun_task_overdue_seconds")+")")).
+		WithPanel(chart("Exectime by task", "The last run's exectime, for the ten slowest at each moment.", units.Seconds).Span(24).
+			WithTarget(series("{{task}}", "topk(10, max by (task) ("+chosen("tickrun_task_exectime_seconds")+") > 0)")))
+}
+
+// chosen narrows a per-task metric to the tasks picked at the top of the page.
+func chosen(metric string) string {
+	return metric + `{job="$job",task=~"$task"}`
+}
+
+// growth is how much a counter rose in the time range. Unlike increase() it
+// gives whole numbers, and holds when nodes come and go.
+func growth(label, counter string) string {
+	return fmt.Sprintf("max by (%[1]s) (%[2]s) - min by (%[1]s) (min_over_time(%[2]s[$__range]))", label, counter)
+}

@@ -1,0 +1,108 @@
+# Run with: promtool test rules alerts_test.yml.
+rule_files: [alerts.yml]
+tests:
+  - name: ticks stop after minute 10, and two nodes raise one alert
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_last_tick_timestamp_seconds{job="t",instance="a"}', values: 0+60x10 600x20}
+      - {series: 'tickrun_last_tick_timestamp_seconds{job="t",instance="b"}', values: 0+60x10 600x20}
+      - {series: 'tickrun_task_overdue_seconds{job="t",instance="a",task="sync"}', values: 0x11 60+60x18}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TickrunTicksStopped}
+      - eval_time: 17m
+        alertname: TickrunTicksStopped
+        exp_alerts:
+          - exp_labels: {job: t, severity: critical}
+            exp_annotations: {summary: "No tick has come for five minutes, so nothing runs. Check the ticker and its token."}
+      - {eval_time: 25m, alertname: TickrunTaskOverdue}
+
+  - name: one node loses its database, then both vanish
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_database_up{job="t",instance="a"}', values: 1 0 1 0x6 stale}
+      - {series: 'tickrun_database_up{job="t",instance="b"}', values: 1x9 stale}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TickrunDatabaseDown}
+      - eval_time: 5m
+        alertname: TickrunDatabaseDown
+        exp_alerts:
+          - exp_labels: {job: t, instance: a, severity: critical}
+            exp_annotations: {summary: a cannot reach its database.}
+      - {eval_time: 9m, alertname: TickrunUnreachable}
+      - eval_time: 16m
+        alertname: TickrunUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Prometheus gets metrics from no Tickrun node. Check the nodes and the read token.}
+
+  - name: a task that stays failed alerts; one that recovers, or is paused, does not
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_task_consecutive_failures{job="t",instance="a",task="backup"}', values: 0 1x9}
+      - {series: 'tickrun_task_consecutive_failures{job="t",instance="b",task="backup"}', values: 0 1x9}
+      - {series: 'tickrun_task_paused{job="t",instance="a",task="backup"}', values: 0x10}
+      - {series: 'tickrun_task_consecutive_failures{job="t",instance="a",task="flaky"}', values: 0 1 2 0 1 2 3 4}
+      - {series: 'tickrun_task_consecutive_failures{job="t",instance="a",task="known"}', values: 9x10}
+      - {series: 'tickrun_task_paused{job="t",instance="a",task="known"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: TickrunTaskFailing
+        exp_alerts:
+          - exp_labels: {job: t, task: backup, severity: warning}
+            exp_annotations: {summary: backup is failing (1 in a row). See taskctl logs.}
+
+  - name: a task is overdue although ticks come
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_last_tick_timestamp_seconds{job="t",instance="a"}', values: 0+60x10}
+      - {series: 'tickrun_task_overdue_seconds{job="t",instance="a",task="report"}', values: 0 0 120+60x8}
+      - {series: 'tickrun_task_overdue_seconds{job="t",instance="b",task="report"}', values: 0 0 120+60x8}
+      - {series: 'tickrun_task_overdue_seconds{job="t",instance="a",task="sync"}', values: 0x10}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TickrunTaskOverdue}
+      - eval_time: 8m
+        alertname: TickrunTaskOverdue
+        exp_alerts:
+          - exp_labels: {job: t, task: report, severity: warning}
+            exp_annotations: {summary: report is due and has not started. taskctl show says why.}
+
+  - name: the only node dies with two runs, and two new ones report them
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_runs_total{job="t",instance="a",outcome="lost"}', values: 3x4 stale}
+      - {series: 'tickrun_runs_total{job="t",instance="b",outcome="lost"}', values: _x6 5x30}
+      - {series: 'tickrun_runs_total{job="t",instance="c",outcome="lost"}', values: _x6 5x30}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TickrunRunsLost}
+      - eval_time: 7m
+        alertname: TickrunRunsLost
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: A node died while it held runs (2 in 15 minutes). Their results are unknown.}
+      - {eval_time: 25m, alertname: TickrunRunsLost}
+
+  - name: a task is paused at minute 1 and forgotten
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_task_paused_since_timestamp_seconds{job="t",instance="a",task="sync"}', values: _ 60x1500}
+      - {series: 'tickrun_task_paused_since_timestamp_seconds{job="t",instance="b",task="sync"}', values: _ 60x1500}
+    alert_rule_test:
+      - {eval_time: 24h, alertname: TickrunTaskPausedTooLong}
+      - eval_time: 24h2m
+        alertname: TickrunTaskPausedTooLong
+        exp_alerts:
+          - exp_labels: {job: t, task: sync, severity: warning}
+            exp_annotations: {summary: "sync has been paused for over a day. Resume it, or set enabled to false."}
+
+  - name: a channel keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_channel_failing{job="t",instance="a",channel="ops"}', values: 0 1x20}
+      - {series: 'tickrun_channel_failing{job="t",instance="a",channel="mail"}', values: 0x21}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: TickrunChannelFailing}
+      - eval_time: 17m
+        alertname: TickrunChannelFailing
+        exp_alerts:
+          - exp_labels: {job: t, channel: ops, severity: warning}
+            exp_annotations: {summary: Notifications are not reaching ops. See taskctl status.}
