@@ -1,0 +1,103 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+)
+
+const mailLimit = 64 << 10
+
+var mailPorts = map[string]string{"smtp": "587", "smtps": "465"}
+
+func (s *Sender) mail(ctx context.Context, m message) error {
+	letter, err := mailForm(m)
+	if err != nil {
+		return err
+	}
+	client, err := s.mailClient(ctx, m)
+	if err != nil {
+		return err
+	}
+	// Once the server has the mail, a clumsy goodbye is no reason to send it again.
+	if err := client.DialAndSendWithContext(ctx, letter); !letter.IsDelivered() {
+		return err
+	}
+	return nil
+}
+
+func mailForm(m message) (*mail.Msg, error) {
+	letter := mail.NewMsg()
+	if err := letter.From(m.channel.From); err != nil {
+		return nil, fmt.Errorf("from: %w", err)
+	}
+	if err := letter.To(m.channel.To...); err != nil {
+		return nil, fmt.Errorf("to: %w", err)
+	}
+	// Mail programs would decode a task named =?utf-8?q?...?= into other text.
+	letter.Subject(strings.ReplaceAll(headline(m.events), "=?", "= ?"))
+	sender := letter.GetFrom()[0].Address
+	letter.SetMessageIDWithValue(m.id + sender[strings.LastIndex(sender, "@"):])
+	letter.SetDateWithValue(m.sentAt)
+	letter.SetUserAgent(userAgent())
+	letter.SetGenHeader("Auto-Submitted", "auto-generated") // asks for no out-of-office replies
+	letter.SetBodyString(mail.TypeTextPlain, compose(m.events, mailLimit, func(text string) string { return text }))
+	return letter, nil
+}
+
+// mailClient returns a client whose connection ends with ctx. go-mail itself
+// heeds a context only while it dials, and reads replies of any length.
+func (s *Sender) mailClient(ctx context.Context, m message) (*mail.Client, error) {
+	server, err := url.Parse(strings.TrimSpace(m.channel.URL))
+	if err != nil || server.Hostname() == "" || mailPorts[server.Scheme] == "" || server.User != nil {
+		return nil, errors.New("the URL is malformed; want smtp://host:587 or smtps://host:465, with the login in username and password")
+	}
+	host := server.Hostname()
+	address := net.JoinHostPort(host, cmp.Or(server.Port(), mailPorts[server.Scheme]))
+	tlsConfig := &tls.Config{ServerName: host, RootCAs: s.roots}
+
+	policy := mail.TLSMandatory
+	switch {
+	case server.Scheme == "smtps":
+		policy = mail.NoTLS // no STARTTLS: the connection is TLS already
+	case strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback():
+		// A local relay's certificate is mostly self-signed, and guards no network.
+		policy, tlsConfig.InsecureSkipVerify = mail.TLSOpportunistic, true
+	}
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		conn, err := s.dial(ctx, "tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { conn.Close() })
+		bounded := boundedConn{conn, io.LimitReader(conn, maxReply)}
+		if server.Scheme == "smtps" {
+			return tls.Client(bounded, tlsConfig), nil
+		}
+		return bounded, nil
+	}
+	options := []mail.Option{mail.WithDialContextFunc(dial), mail.WithTLSPolicy(policy), mail.WithTLSConfig(tlsConfig), mail.WithoutNoop()}
+	if user, password := m.channel.Username, m.channel.Password; user != "" {
+		m.hidden.Hide(inBase64("\x00" + user + "\x00" + password))
+		m.hidden.Hide(inBase64(password))
+		// The policy has already ruled out plain text anywhere but on loopback.
+		options = append(options, mail.WithUsername(user), mail.WithPassword(password),
+			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlainNoEnc, mail.SMTPAuthLoginNoEnc))
+	}
+	return mail.NewClient(host, options...)
+}
+
+type boundedConn struct {
+	net.Conn
+	replies io.Reader
+}
+
+func (c boundedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }

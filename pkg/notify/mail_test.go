@@ -1,0 +1,190 @@
+package notify
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/http/httptest"
+	"net/mail"
+	"net/textproto"
+	"strings"
+	"testing"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// postOffice is a mock SMTP server for one connection.
+type postOffice struct {
+	startTLS, implicitTLS bool
+	untrusted             bool   // the sender does not know its certificate
+	refuse                string // a command that it answers with 550 and an echo
+	endless               bool   // its greeting never ends
+
+	dialed    string
+	commands  string
+	encrypted bool
+	letter    string
+}
+
+func mailTo(url string) task.Channel {
+	return task.Channel{
+		Type: task.ChannelMail, URL: url, From: "Tickrun <cron@example.com>", To: []string{"ann@example.com", "bo@example.com"},
+		Username: "cron", Password: "zqzq-password",
+	}
+}
+
+// receive has the events sent to o, whatever host the channel names.
+func (o *postOffice) receive(t *testing.T, ch task.Channel, events ...task.Event) error {
+	certified := httptest.NewTLSServer(nil) // lends its certificate for example.com
+	certified.Close()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			o.converse(conn, &tls.Config{Certificates: certified.TLS.Certificates})
+		}
+	}()
+	s := newSender("TICKRUN_SECRET_WHO=cy@example.com")
+	s.roots = x509.NewCertPool()
+	if !o.untrusted {
+		s.roots.AddCert(certified.Certificate())
+	}
+	dial := s.dial
+	s.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		o.dialed = address
+		return dial(ctx, network, listener.Addr().String())
+	}
+	err = send(s, ch, events...)
+	listener.Close()
+	<-done
+	return err
+}
+
+func (o *postOffice) converse(conn net.Conn, config *tls.Config) {
+	text := textproto.NewConn(conn)
+	encrypt := func() { text, o.encrypted = textproto.NewConn(tls.Server(conn, config)), true }
+	say := func(line string) bool { return text.PrintfLine("%s", line) == nil }
+	if o.implicitTLS {
+		encrypt()
+	}
+	for o.endless && say("220-and so on") {
+	}
+	say("220 hello")
+	for {
+		line, err := text.ReadLine()
+		if err != nil {
+			return
+		}
+		o.commands += line + "\n"
+		switch verb, _, _ := strings.Cut(line, " "); verb {
+		case o.refuse:
+			say("550 no: " + line)
+		case "EHLO":
+			say("250-hello")
+			if o.startTLS && !o.encrypted {
+				say("250-STARTTLS")
+			}
+			say("250 AUTH LOGIN PLAIN")
+		case "STARTTLS":
+			say("220 go on")
+			encrypt()
+		case "AUTH":
+			say("235 welcome")
+		case "DATA":
+			say("354 go on")
+			letter, _ := text.ReadDotBytes()
+			o.letter = string(letter)
+			say("250 queued")
+		case "QUIT":
+			say("221 bye")
+		default:
+			say("250 fine")
+		}
+	}
+}
+
+func TestMailIsEncryptedExceptOnLoopback(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		url             string
+		office          postOffice
+		dialed, refusal string
+	}{
+		"STARTTLS":             {"smtp://example.com", postOffice{startTLS: true}, "example.com:587", ""},
+		"implicit TLS":         {"smtps://example.com", postOffice{implicitTLS: true}, "example.com:465", ""},
+		"plain loopback":       {"smtp://[::1]:25", postOffice{}, "[::1]:25", ""},
+		"self-signed loopback": {"smtp://localhost:25", postOffice{startTLS: true, untrusted: true}, "localhost:25", ""},
+		"no STARTTLS":          {"smtp://example.com:25", postOffice{}, "example.com:25", "does not support STARTTLS"},
+		"unknown authority":    {"smtp://example.com", postOffice{startTLS: true, untrusted: true}, "example.com:587", "unknown authority"},
+		"another's name":       {"smtps://example.net", postOffice{implicitTLS: true}, "example.net:465", "not example.net"},
+		"login in the URL":     {"smtp://a:b@example.com", postOffice{}, "", "username and password"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := c.office
+			err := o.receive(t, mailTo(c.url), failure)
+			if o.dialed != c.dialed {
+				t.Errorf("dialed %q, want %q", o.dialed, c.dialed)
+			}
+			loggedIn := strings.Contains(o.commands, "AUTH PLAIN "+inBase64("\x00cron\x00zqzq-password"))
+			if c.refusal != "" {
+				if wantError(t, err, c.refusal); loggedIn || o.letter != "" {
+					t.Errorf("the server got:\n%s", o.commands)
+				}
+			} else if err != nil || !loggedIn || o.letter == "" || o.encrypted != (o.startTLS || o.implicitTLS) {
+				t.Errorf("got %v after:\n%s", err, o.commands)
+			}
+		})
+	}
+}
+
+func TestUsersTextStaysOutOfMailHeaders(t *testing.T) {
+	t.Parallel()
+	e := failure
+	e.Task, e.Detail = "备份\r\nBcc: eve@example.com =?utf-8?q?x?=", "\r\n.\r\nRCPT TO:<eve@example.com>"
+	ch := mailTo("smtp://localhost")
+	ch.To, ch.Username, ch.Password = []string{"ann@example.com", "${secret:WHO}"}, "", ""
+	var o postOffice
+	if err := o.receive(t, ch, e); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(o.commands, "MAIL FROM:<cron@example.com>\nRCPT TO:<ann@example.com>\nRCPT TO:<cy@example.com>\nDATA\n") ||
+		strings.Contains(o.commands, "eve") || strings.Contains(o.commands, "AUTH") || ch.To[1] != "${secret:WHO}" {
+		t.Errorf("to %v:\n%s", ch.To, o.commands)
+	}
+	letter, err := mail.ReadMessage(strings.NewReader(o.letter))
+	if err != nil {
+		t.Fatal(err)
+	}
+	subject, _ := new(mime.WordDecoder).DecodeHeader(letter.Header.Get("Subject"))
+	body, _ := io.ReadAll(quotedprintable.NewReader(letter.Body))
+	if subject != "Tickrun: 备份  Bcc: eve@example.com = ?utf-8?q?x?=#42 failed" || letter.Header.Get("Bcc") != "" ||
+		letter.Header.Get("Message-Id") != "<msg_1@example.com>" || !strings.Contains(string(body), "\n.  RCPT TO:<eve@example.com>") {
+		t.Errorf("subject %q in:\n%s", subject, o.letter)
+	}
+
+	ch.From = "cron@example.com\r\nBcc: eve@example.com"
+	wantError(t, new(postOffice).receive(t, ch, e), "from: ")
+}
+
+func TestMailRefusals(t *testing.T) {
+	t.Parallel()
+	ch := mailTo("smtp://localhost")
+	wantError(t, (&postOffice{refuse: "AUTH"}).receive(t, ch, failure), "no: AUTH PLAIN ***")
+	wantError(t, (&postOffice{refuse: "RCPT"}).receive(t, ch, failure), "no: RCPT TO:<ann@example.com>")
+	if err := (&postOffice{endless: true}).receive(t, ch, failure); err == nil || strings.Contains(err.Error(), "no answer") {
+		t.Errorf("an endless greeting was read to the end: %v", err)
+	}
+	if err := (&postOffice{refuse: "QUIT"}).receive(t, ch, failure); err != nil {
+		t.Errorf("delivered mail would be sent again: %v", err)
+	}
+}
