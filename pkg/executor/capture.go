@@ -1,0 +1,68 @@
+package executor
+
+import (
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Capture keeps both ends of a run's output. The zero value is ready, and its
+// methods are safe to call during the run.
+type Capture struct {
+	mu     sync.Mutex
+	kept   []byte // once full, its second half is a ring
+	oldest int    // where the ring starts
+	size   int64
+}
+
+// Write never fails.
+func (c *Capture) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.size += int64(len(p))
+	room := min(len(p), 2*task.OutputEdge-len(c.kept))
+	c.kept = append(c.kept, p[:room]...)
+	for rest := p[room:]; len(rest) > 0; {
+		n := copy(c.kept[task.OutputEdge+c.oldest:], rest)
+		c.oldest = (c.oldest + n) % task.OutputEdge
+		rest = rest[n:]
+	}
+	return len(p), nil
+}
+
+// Size counts the bytes written so far.
+func (c *Capture) Size() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size
+}
+
+// Snapshot returns a copy of the output so far.
+func (c *Capture) Snapshot() task.Output {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.oldest == 0 {
+		return task.Output{Kept: slices.Clone(c.kept), Size: c.size}
+	}
+	head, ring := c.kept[:task.OutputEdge], c.kept[task.OutputEdge:]
+	return task.Output{Kept: slices.Concat(head, ring[c.oldest:], ring[:c.oldest]), Size: c.size}
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// record copies from r to its end, with secrets masked.
+func (c *Capture) record(r io.Reader, secrets *secret.Resolver) error {
+	var to io.Writer = c
+	if secrets.HidesAnything() {
+		masking := secrets.Writer(c)
+		defer masking.Close()
+		to = masking
+	}
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(to, r, buffer[:])
+	return err
+}

@@ -1,0 +1,76 @@
+// Package executor carries out one run: a command or an HTTP request.
+//
+// Commands are started by a helper, a second process of the node's own binary.
+// It outlives the node just long enough to kill them, and keeps time for them
+// while the node is stopped.
+package executor
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Options configures an Executor.
+type Options struct {
+	Secrets        *secret.Source
+	AllowLinkLocal bool
+	UserAgent      string
+}
+
+// Executor runs jobs, any number at once.
+type Executor struct {
+	secrets  *secret.Source
+	commands *commander
+	requests *requester
+}
+
+// Job is one run to carry out.
+type Job struct {
+	Spec    *task.Spec
+	Number  int64
+	Attempt int // from 1
+	Slot    time.Time
+	Timeout time.Duration
+	Output  *Capture // may be nil, if nobody follows the run
+}
+
+func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
+
+// New returns an Executor whose commands inherit the present environment. The
+// program must have called RunHelperIfAsked.
+func New(opts Options) *Executor {
+	return &Executor{secrets: opts.Secrets, commands: newCommander(os.Environ()), requests: newRequester(opts)}
+}
+
+// Close kills the commands that still run, and waits until they are gone.
+func (e *Executor) Close() {
+	e.commands.close()
+	e.requests.transport.CloseIdleConnections()
+}
+
+// Run carries out job and returns when nothing of it is left. When ctx ends, a
+// command gets TERM, and KILL after task.KillGrace; when p ends, KILL at once.
+func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
+	if job.Output == nil {
+		job.Output = new(Capture)
+	}
+	secrets := e.secrets.Resolver()
+	var result task.Result
+	switch {
+	case ctx.Err() != nil:
+		result = stopped(ctx)
+	case !p.Live():
+		result = lapsed.result()
+	case job.Spec.Kind() == task.KindHTTP:
+		result = e.requests.run(ctx, p, &job, secrets)
+	default:
+		result = e.commands.run(ctx, p, &job, secrets)
+	}
+	result.Error = oneShortLine(secrets.Mask(result.Error))
+	result.Output = job.Output.Snapshot()
+	return result
+}

@@ -1,0 +1,131 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/egress"
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+var errHungUp = errors.New("the server closed the connection before it had answered; the request was not sent again")
+
+// requester runs HTTP tasks. It uses a bare Transport, which follows no redirect.
+type requester struct {
+	transport *http.Transport
+	userAgent string
+	tokens    *googleTokens
+}
+
+func newRequester(opts Options) *requester {
+	proxy := egress.Proxy(opts.AllowLinkLocal)
+	var protocols http.Protocols
+	protocols.SetHTTP1(true) // HTTP/2 resends requests, and cannot be told not to
+	return &requester{userAgent: opts.UserAgent, tokens: newGoogleTokens(), transport: &http.Transport{
+		Protocols:   &protocols,
+		DialContext: egress.Dialer(opts.AllowLinkLocal),
+		// When a reused connection dies, net/http silently sends the request
+		// again. It asks for a proxy before each try, which is the place to refuse.
+		Proxy: func(req *http.Request) (*url.URL, error) {
+			if req.Context().Value(exchangeKey{}).(*exchange).sent.Load() {
+				return nil, errHungUp
+			}
+			return proxy(req)
+		},
+		// Shorter than servers keep a connection, as a dead one fails its run.
+		IdleConnTimeout:        time.Second,
+		MaxIdleConnsPerHost:    4096,
+		TLSHandshakeTimeout:    time.Minute, // a handshake outlives the run that asked for it
+		MaxResponseHeaderBytes: 256 << 10,
+		DisableCompression:     true,
+	}}
+}
+
+// exchange is one request's context. It is one allocation, for speed.
+type exchange struct {
+	context.Context
+	trace httptrace.ClientTrace
+	sent  atomic.Bool
+}
+
+type exchangeKey struct{}
+
+func (x *exchange) Value(key any) any {
+	if key == (exchangeKey{}) {
+		return x
+	}
+	return x.Context.Value(key)
+}
+
+func (r *requester) run(ctx context.Context, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := job.Timeout
+	defer time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) }).Stop()
+	defer context.AfterFunc(p.ended, func() { cancel(lapsed) })()
+
+	x := new(exchange)
+	x.trace.WroteHeaders = func() { x.sent.Store(true) }
+	x.Context = httptrace.WithClientTrace(ctx, &x.trace)
+
+	req, err := r.newRequest(x, job, secrets)
+	if err != nil {
+		return x.failure(err)
+	}
+	resp, err := r.transport.RoundTrip(req)
+	if err != nil {
+		return x.failure(err)
+	}
+	defer resp.Body.Close()
+
+	result := task.Result{Outcome: task.Succeeded}
+	if resp.StatusCode/100 != 2 {
+		result = task.Result{Outcome: task.Failed, Error: statusError(resp, job.Spec.HTTP, secrets)}
+	}
+	// After a 101 the body is the bare connection, which no timeout would end.
+	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
+		if err := job.Output.record(resp.Body, secrets); err != nil {
+			result = x.failure(err)
+		}
+	}
+	result.HTTPStatus = resp.StatusCode
+	return result
+}
+
+// failure does not repeat a parser's complaints, which quote the reply.
+func (x *exchange) failure(err error) task.Result {
+	if x.Err() != nil {
+		return stopped(x)
+	}
+	_, ofNetwork := errors.AsType[*net.OpError](err)
+	switch {
+	case !x.sent.Load() || ofNetwork || errors.Is(err, errHungUp):
+		return failed(err)
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return failed(errHungUp)
+	}
+	return failed(errors.New("the server's reply is not valid HTTP, or its headers are too large"))
+}
+
+func statusError(resp *http.Response, spec *task.HTTP, secrets *secret.Resolver) string {
+	reason := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	location, err := resp.Location()
+	if resp.StatusCode/100 != 3 || err != nil {
+		return reason
+	}
+	target := url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}
+	if secrets.HidesAnything() && secret.Replace(spec.URL, "") != spec.URL {
+		target.Path = "" // it may repeat a part of the secret, which masking would miss
+	}
+	return fmt.Sprintf("%s: redirects to %s, which is not followed", reason, &target)
+}

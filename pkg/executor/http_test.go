@@ -1,0 +1,166 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit"
+)
+
+func serve(t testing.TB, handler http.HandlerFunc) (url string) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// replyRaw sends text as the whole reply, and hangs up.
+func replyRaw(w http.ResponseWriter, text string) {
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		fmt.Fprint(conn, text)
+		conn.Close()
+	}
+}
+
+func get(url string) task.Spec { return task.Spec{HTTP: &task.HTTP{URL: url}} }
+
+func TestRequestIsSentAsDefined(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		user, password, _ := r.BasicAuth()
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprintln(w, r.Method, r.Host, r.RequestURI, user, password, string(body), string(body) == planted)
+		for _, name := range []string{"User-Agent", "Tickrun-Task", "Tickrun-Run", "Tickrun-Slot", "X-Key", "Authorization"} {
+			fmt.Fprint(w, r.Header.Get(name), "|")
+		}
+	})
+	got := newFixture(t).run(task.Spec{HTTP: &task.HTTP{
+		Method: "put", URL: strings.Replace(url, "//", "//ann:p%40ss@", 1) + "/a?key=${secret:KEY}", Body: "${secret:KEY}",
+		Headers: map[string]string{"host": "shop.test", "x-key": "${secret:KEY}"},
+	}})
+	wantOutput(t, got, "PUT shop.test /a?key=*** ann p@ss *** true\n"+
+		"tickrun-test|%E5%A4%87%E4%BB%BD%20a%2Bb|42|2027-03-01T09:00:00Z|***|Basic ***|")
+	if got.HTTPStatus != http.StatusCreated {
+		t.Errorf("got status %d", got.HTTPStatus)
+	}
+}
+
+func TestIdempotencyKeyIsSharedOnlyByRetries(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Idempotency-Key")) })
+	key := func(change func(*Job)) string {
+		job := jobOf(get(url))
+		change(&job)
+		return string(f.Run(t.Context(), f.permit, job).Output.Kept)
+	}
+	first := key(func(*Job) {})
+	if retry := key(func(j *Job) { j.Number, j.Attempt = 44, 3 }); retry != first {
+		t.Errorf("a retry has key %q, the first attempt %q", retry, first)
+	}
+	for what, change := range map[string]func(*Job){
+		"run":  func(j *Job) { j.Number++ },
+		"slot": func(j *Job) { j.Slot = j.Slot.Add(time.Second) },
+		"task": func(j *Job) { j.Spec.Name = "other" },
+	} {
+		if key(change) == first {
+			t.Errorf("another %s has the same key", what)
+		}
+	}
+}
+
+func TestRequestIsNeverResent(t *testing.T) {
+	t.Parallel()
+	patiently(t, func(time.Duration) bool { // until the idle connection lasts to be reused
+		f := newFixture(t)
+		var peer atomic.Value
+		var calls, reused atomic.Int64
+		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if peer.Swap(r.RemoteAddr) == r.RemoteAddr {
+				reused.Add(1)
+			}
+			if calls.Add(1) == 2 {
+				replyRaw(w, "")
+			}
+		})
+		want(t, f.run(get(url)), task.Succeeded, "")
+		want(t, f.run(get(url)), task.Failed, "not sent again")
+		if calls.Load() != 2 {
+			t.Errorf("two runs made %d requests", calls.Load())
+		}
+		return reused.Load() == 1
+	})
+}
+
+func TestRequestFailsWithAReasonThatAnyoneMayRead(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	second := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") })
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		replyRaw(w, map[string]string{
+			"/error":   "HTTP/1.1 503 private\r\n\r\nprivate",
+			"/moved":   "HTTP/1.1 302 Found\r\nLocation: " + strings.Replace(second, "//", "//a:private@", 1) + "/new?private#private\r\n\r\n",
+			"/garbage": "private\r\n\r\n",
+			"/cut":     "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nprivate",
+			"/upgrade": "HTTP/1.1 101 private\r\nConnection: upgrade\r\nUpgrade: private\r\n\r\n",
+		}[r.URL.Path])
+	})
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	defer untrusted.Close()
+	for target, reason := range map[string]string{
+		url + "/error":            "HTTP 503 Service Unavailable",
+		url + "/moved":            "redirects to " + second + "/new, which is not followed",
+		url + "/garbage":          "not valid HTTP",
+		url + "/cut":              "closed the connection",
+		url + "/upgrade":          "HTTP 101",
+		url + "/%zz":              "not a valid http or https URL",
+		url + "/${secret:ABSENT}": "secret ABSENT is missing",
+		untrusted.URL:             "certificate",
+	} {
+		spec := get(strings.Replace(target, "//", "//ann:private@", 1) + "?private")
+		spec.HTTP.Headers = map[string]string{"Connection": "close"}
+		got := f.run(spec)
+		want(t, got, task.Failed, reason)
+		if strings.Contains(got.Error, "private") {
+			t.Errorf("%s: the error tells too much: %s", target, got.Error)
+		}
+	}
+}
+
+func TestEndlessReplyEndsWithItsRun(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		for chunk := make([]byte, 16<<10); ; time.Sleep(time.Millisecond) {
+			if _, err := w.Write(chunk); err != nil {
+				return
+			}
+		}
+	})
+	f := newFixture(t)
+	job := jobOf(get(url))
+	job.Timeout = 200 * time.Millisecond
+	want(t, f.Run(t.Context(), f.permit, job), task.TimedOut, "timed out after 200ms")
+
+	endBy := func(ctx context.Context, end func()) task.Result {
+		job := jobOf(get(url))
+		done := f.start(ctx, job)
+		testkit.Eventually(t, "the output has a gap", func() bool { return job.Output.Size() > 3*task.OutputEdge })
+		end()
+		got := <-done
+		if got.HTTPStatus != http.StatusOK || len(got.Output.Kept) != 2*task.OutputEdge {
+			t.Errorf("got status %d and %d bytes", got.HTTPStatus, len(got.Output.Kept))
+		}
+		return got
+	}
+	ctx, cancel := context.WithCancelCause(t.Context())
+	want(t, endBy(ctx, func() { cancel(&Stop{task.Canceled, "replaced"}) }), task.Canceled, "replaced")
+	want(t, endBy(t.Context(), f.permit.Revoke), task.Interrupted, "could not renew its lease")
+}

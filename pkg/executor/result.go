@@ -1,0 +1,64 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const maxErrorBytes = 500
+
+// Stop says why a run is ended early. As the cause of a context's
+// cancellation, it sets the result's Outcome and Error.
+type Stop struct {
+	Outcome task.Outcome
+	Reason  string
+}
+
+func (s Stop) Error() string { return s.Reason }
+
+func (s Stop) result() task.Result { return task.Result{Outcome: s.Outcome, Error: s.Reason} }
+
+var (
+	lapsed   = Stop{task.Interrupted, "the node could not renew its lease"}
+	shutDown = Stop{task.Interrupted, "the node shut down"}
+)
+
+func timedOut(after time.Duration) Stop {
+	if after > time.Second {
+		after = after.Round(time.Second)
+	}
+	return Stop{task.TimedOut, "timed out after " + task.Duration(after).String()}
+}
+
+// stopped is the result of a run that ctx ended.
+func stopped(ctx context.Context) task.Result {
+	cause := context.Cause(ctx)
+	if stop, ok := errors.AsType[Stop](cause); ok {
+		return stop.result()
+	}
+	if stop, ok := errors.AsType[*Stop](cause); ok {
+		return stop.result()
+	}
+	return Stop{task.Interrupted, cause.Error()}.result()
+}
+
+func failed(err error) task.Result { return task.Result{Outcome: task.Failed, Error: err.Error()} }
+
+// oneShortLine makes an error fit for any database, table or chat message.
+func oneShortLine(text string) string {
+	text = strings.Map(func(r rune) rune { // also mends invalid UTF-8
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	if len(text) > maxErrorBytes {
+		return strings.ToValidUTF8(text[:maxErrorBytes], "") + "..."
+	}
+	return text
+}
