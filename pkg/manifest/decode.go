@@ -163,7 +163,7 @@ func (d *decoder) unknownField(p pair, path string, known fields) int {
 		meant, mend = -1, `indent it under "http:"`
 	case path == "http" && fieldsOf[reflect.TypeFor[task.Spec]()].find(p.name) >= 0:
 		meant, mend = -1, `it belongs to the task, so line it up with "http:"`
-	case strings.ContainsAny(p.name, ":=："):
+	case strings.ContainsAny(p.name, separators):
 		meant, mend = -1, `write "field: value", with a plain colon and a space`
 	case strings.ContainsAny(p.name, "\u00a0\u3000"):
 		mend = "it holds no-break or wide spaces, so retype them as plain ones"
@@ -222,10 +222,13 @@ func join(path, name string) string {
 	return path + "." + name
 }
 
+// separators are what people type between a key and its value.
+const separators = ":=："
+
 // quoteKey makes a key fit for a message. People type "NAME=value" as a key,
 // so it ends where a value could begin.
 func quoteKey(key string) string {
-	if end := strings.IndexAny(key, ":=："); end >= 0 {
+	if end := strings.IndexAny(key, separators); end >= 0 {
 		return task.Quote(key[:end] + "...")
 	}
 	isOdd := func(r rune) bool { return r <= ' ' || r > '~' }

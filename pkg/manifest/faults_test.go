@@ -69,6 +69,9 @@ func TestEachFaultOfAFieldHasItsMend(t *testing.T) {
 		"colour: red":                   "the fields here are name, description, tags",
 		"url: http://a":                 `under "http:"`,
 		"Name: b":                       "already given on line 2",
+		"schedule: “@daily”":            "curly quotes",
+		"dir:\u00a0/\n    user: a":      "plain space",
+		"// soon\n    user: a":          "start it with #",
 		"enabled: maybe":                "true or false",
 		"timeout: 0":                    "not mean unlimited",
 		"schedule: * * * * *":           `write schedule: "* * * * *"`,
@@ -112,6 +115,7 @@ func TestFilesOfTheWrongShape(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                            "f: the file is empty",
 		"# soon\n---\n":               "f: the file is empty",
+		"```yaml\ntasks: []\n```":     "f:1: this is a Markdown code fence",
 		"{}":                          "f:1: nothing is defined",
 		"null":                        "f:1: this is not a task file",
 		"tasks:\n":                    "f:1: tasks: has nothing under it",

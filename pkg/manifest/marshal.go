@@ -114,7 +114,7 @@ func encodeText(text string) *yaml.Node {
 	_, isBool := booleans[strings.ToLower(text)]
 	// A block keeps the blank lines after it if it ends with one.
 	endsBlank := strings.HasSuffix(text, "\n\n") || text == "\n"
-	if isBool || isUnset(n) || endsBlank || strings.ContainsAny(text, "\u2028\u2029") {
+	if isBool || isUnset(n) || isInCurlyQuotes(text) || endsBlank || strings.ContainsAny(text, "\u2028\u2029") {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n

@@ -84,7 +84,7 @@ func roundTrip(want task.Definitions) error {
 }
 
 var nastyText = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
-	"a", "0022", "1.10", "null", "nULL", "~", "yes", "<<", "---", "...", "2027-03-01", "长", "😀", strings.Repeat("long ", 30),
+	"a", "0022", "1.10", "null", "nULL", "~", "yes", "<<", "---", "...", "2027-03-01", "长", "😀", "“a”", strings.Repeat("long ", 30),
 	" ", " ", "\n", "\n", "\n", "\r", "\t", "\x1b", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "\uffff",
 	":", ": ", "#", " #", "- ", "?", "!", "&", "*", "@", "%", "|", ">", "'", `"`, `\`, "`", "[", "]", "{", "}", ",", "=",
 }), 0, 6), func(parts []string) string { return strings.Join(parts, "") })

@@ -107,7 +107,7 @@ func TestDocumentsAreJoined(t *testing.T) {
 
 func TestJSONThatIsNotYAML(t *testing.T) {
 	t.Parallel()
-	wantTasks(t, `{"tasks":[{"name":"\ud83d\ude00","command":"a\/`+"\x7f\u0085"+`","retries":2,"enabled":true,"http":null}]}`,
+	wantTasks(t, `{"tasks":[{"name":"\ud83d\ude00","command":"a\/`+"\x7f\u0085"+`","retries":2.0,"enabled":true,"http":null}]}`,
 		task.Spec{Name: "😀", Command: "a/\x7f\u0085", Retries: 2, Enabled: new(true)})
 }
 

@@ -29,6 +29,8 @@ func (d *decoder) text(n *yaml.Node, path string) (string, bool) {
 		d.fail(n, path, `must be one value, not fields; if the braces or ": " are text, %s`, quoteMend)
 	case n.Tag == "!" || n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
 		d.fail(n, path, "YAML would drop the ! that starts this value; %s", quoteMend)
+	case n.Style == 0 && path != "description" && isInCurlyQuotes(n.Value):
+		d.fail(n, path, `is in curly quotes, which YAML keeps as text; retype them as "`)
 	case path == "schedule" && d.mendedLines[n.Line]:
 		d.fail(n, path, "needs quotes in YAML when it starts with * or @; write schedule: %s", task.Quote(strings.TrimSpace(n.Value)))
 		return n.Value, true
@@ -36,6 +38,10 @@ func (d *decoder) text(n *yaml.Node, path string) (string, bool) {
 		return n.Value, true
 	}
 	return "", false
+}
+
+func isInCurlyQuotes(text string) bool {
+	return strings.HasPrefix(text, "“") && strings.HasSuffix(text, "”") || strings.HasPrefix(text, "‘") && strings.HasSuffix(text, "’")
 }
 
 func setScalar(out reflect.Value, path, text string) error {
@@ -58,7 +64,7 @@ func setScalar(out reflect.Value, path, text string) error {
 		}
 		out.SetBool(truth)
 	case out.Kind() == reflect.Int:
-		number, err := strconv.Atoi(text)
+		number, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
 		if err != nil {
 			out.SetInt(1) // so that fields that need this one are not blamed as well
 			return fmt.Errorf("cannot be %s; write a whole number such as 3", task.Quote(text))

@@ -92,16 +92,23 @@ func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 		line := 1 + bytes.Count(text[:min(err.Mark.Index, len(text))], []byte("\n"))
 		return fileFault(line, "%s; save the file as UTF-8, and write control characters as escapes in double quotes", err.Message)
 	}
+	// The parser may notice these only some lines later.
+	if number := firstMatch(text, oddSpace, err.Mark.Line); number > 0 {
+		return fileFault(number, "a no-break or wide space stands before or after the field's name; retype it as a plain space")
+	}
+	if number := firstMatch(text, slashComment, err.Mark.Line); number > 0 {
+		return fileFault(number, "// does not start a comment in YAML or JSON; remove the line, or start it with #")
+	}
 	says := func(words string) bool { return strings.Contains(err.Message, words) }
 	line := lineAt(text, err.Mark.Line)
-	indentation := line[:len(line)-len(bytes.TrimLeft(line, " \t-\u00a0\u3000"))]
+	indentation := line[:len(line)-len(bytes.TrimLeft(line, " \t-"))]
 	switch {
 	case says("depth"):
 		return fileFault(err.Mark.Line, tooDeep, maxDepth)
 	case bytes.ContainsRune(indentation, '\t') || says("tab character"):
 		return fileFault(err.Mark.Line, "YAML cannot be indented with tabs; use spaces")
-	case bytes.ContainsAny(indentation, "\u00a0\u3000"):
-		return fileFault(err.Mark.Line, "the line is indented with no-break or wide spaces; use plain spaces")
+	case bytes.HasPrefix(line, []byte("```")):
+		return fileFault(err.Mark.Line, "this is a Markdown code fence; remove the lines that start with ```")
 	case says("unknown anchor") || err.ContextMsg == "while scanning an alias":
 		return fileFault(err.Mark.Line, `a value that starts with * refers to an anchor, and none of that name comes before it; put text in quotes, as in "*/5 * * * *"`)
 	case says("cannot start any token"):
@@ -122,6 +129,22 @@ func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 }
 
 const tooDeep = "nested more than %d levels deep; a task file needs 5, so look for unclosed brackets"
+
+var (
+	oddSpace     = regexp.MustCompile(`^[ -]*(\w+:)?[\x{a0}\x{3000}]`)
+	slashComment = regexp.MustCompile(`^\s*//`)
+)
+
+// firstMatch returns the number of the first line that matches among the last
+// few up to the given one, or 0.
+func firstMatch(text []byte, pattern *regexp.Regexp, last int) int {
+	for number := last - 3; number <= last; number++ {
+		if pattern.Match(lineAt(text, number)) {
+			return number
+		}
+	}
+	return 0
+}
 
 func lineAt(text []byte, number int) []byte {
 	for line := range bytes.Lines(text) {
