@@ -1,8 +1,10 @@
 package task
 
 import (
+	"encoding/base64"
+	"errors"
 	"net/mail"
-	"slices"
+	"strings"
 )
 
 // Validate returns everything that is wrong with the channel.
@@ -20,12 +22,29 @@ func (c *Channel) Validate() []Problem {
 			setting{"from", c.From != ""}, setting{"to", len(c.To) > 0},
 			setting{"username", c.Username != ""}, setting{"password", c.Password != ""})
 	}
-	if slices.Contains([]ChannelType{ChannelWebhook, ChannelDingTalk, ChannelFeishu}, c.Type) {
-		v.channelSetting("secret", c.Secret)
-	} else {
-		v.refuse("signs only webhook, dingtalk and feishu messages; remove it", setting{"secret", c.Secret != ""})
-	}
+	v.signingSecret(c)
 	return v.problems
+}
+
+func (v *validator) signingSecret(c *Channel) {
+	switch {
+	case c.Secret == "":
+	case c.Type != ChannelWebhook && c.Type != ChannelDingTalk && c.Type != ChannelFeishu:
+		v.add("secret", "signs only webhook, dingtalk and feishu messages; remove it")
+	case v.channelSetting("secret", c.Secret) && c.Type == ChannelWebhook && !hasReference(c.Secret):
+		if _, err := WebhookKey(c.Secret); err != nil {
+			v.add("secret", "%v", err)
+		}
+	}
+}
+
+// WebhookKey returns the signing key in a Standard Webhooks secret.
+func WebhookKey(secret string) ([]byte, error) {
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+	if err != nil || len(key) == 0 {
+		return nil, errors.New(`the secret is malformed; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+	}
+	return key, nil
 }
 
 func (v *validator) channelSetting(field, text string) bool {

@@ -154,6 +154,9 @@ func TestValidateChannelSettingsByType(t *testing.T) {
 		{"username", "both", func(c *channel) { c.Username = "" }},
 		{"password", "line break", func(c *channel) { c.Password += "\n" }},
 		{"secret", "signs only", func(c *channel) { c.Secret = credential }},
+		{"secret", "whsec_", func(c *channel) {
+			*c = channel{Name: "a", Type: task.ChannelWebhook, URL: "https://example.com", Secret: credential}
+		}},
 		{"password", "smtp channels only", func(c *channel) {
 			*c = channel{Name: "a", Type: task.ChannelFeishu, URL: "https://example.com", Secret: credential, Password: credential}
 		}},
