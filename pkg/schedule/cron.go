@@ -18,6 +18,9 @@ type cron struct {
 	fixed bool
 }
 
+// ErrNeverFires marks a well-formed expression that names no slot, such as 30 February.
+var ErrNeverFires = errors.New("the schedule never fires")
+
 // maxJump is more than any two offsets of a zone differ by.
 const maxJump = 2 * secondsPerDay
 
@@ -31,10 +34,10 @@ func parseCron(expr string, z *zone) (rule, error) {
 	}
 	c := &cron{calendar: e.calendar(), zone: z, expr: expr, fixed: !e[minute].starred && !e[hour].starred}
 	if c.calendar.next(0) == never {
-		return nil, errors.New("the schedule never fires: no date has that day, month and year; change the day of month or the month, or write L for a month's last day")
+		return nil, fmt.Errorf("%w: no date has that day, month and year; change the day of month or the month, or write L for a month's last day", ErrNeverFires)
 	}
 	if e[year].starred && c.next(steadyYears) == never && c.calendar.next(steadyYears) != never {
-		return nil, fmt.Errorf("the schedule never fires: the clocks of %s skip that hour on that day; change the hour", z.location)
+		return nil, fmt.Errorf("%w: the clocks of %s skip that hour on that day; change the hour", ErrNeverFires, z.location)
 	}
 	return c, nil
 }

@@ -1,0 +1,80 @@
+package importer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base32"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// jobName returns a name such as "backup-shop-k3f7qa". It depends on this job
+// alone, so that it survives changes to other lines. The node counts too, so
+// that one crontab can be imported from several hosts.
+func jobName(j job, user, node string) string {
+	command, input := splitInput(j.command)
+	sum := sha256.Sum256([]byte(strings.Join([]string{strings.ToLower(j.schedule), user, node, command, input}, "\x00")))
+	return cmp.Or(summarize(command), "job") + "-" + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5])[:6])
+}
+
+var (
+	// preludes start commands that only prepare for the real one.
+	preludes = wordSet("cd test [ [[ . source export set umask ulimit sleep command if for while fi done")
+	// wrappers run what follows them.
+	wrappers = wordSet("then else do { exec env nice ionice nohup setsid sudo time timeout flock chronic " +
+		"sh bash dash zsh python php perl ruby node uv poetry bundle run")
+
+	commandSeparator = regexp.MustCompile(`&&|[;|]`)
+	scriptExtension  = regexp.MustCompile(`\.(sh|bash|py|php|pl|rb|js)$`)
+)
+
+// isWrapper also knows versioned interpreters, such as python3.12.
+func isWrapper(program string) bool { return wrappers[strings.TrimRight(program, "0123456789.")] }
+
+// summarize names a shell command after its main program and first arguments.
+func summarize(command string) string {
+	for _, simple := range commandSeparator.Split(command, -1) {
+		if words := tellingWords(simple); len(words) > 0 {
+			return strings.Join(words, "-")
+		}
+	}
+	return ""
+}
+
+// tellingWords picks a few words from one simple command. It leaves out the
+// values of options and all of a URL but its host, where credentials go.
+func tellingWords(simple string) (words []string) {
+	const maxWords, maxWordLength = 3, 30
+	pastOption := false
+	for word := range strings.FieldsSeq(simple) {
+		word = strings.Trim(word, `"'()`)
+		base, started := path.Base(word), len(words) > 0
+		switch address, err := url.Parse(word); {
+		case len(words) == maxWords, strings.ContainsAny(word, "<>"), strings.HasPrefix(word, "#"), !started && preludes[base]:
+			return words
+		case err == nil && address.Host != "":
+			base = address.Hostname()
+		case strings.HasPrefix(word, "-"):
+			pastOption = started
+			continue
+		case strings.ContainsAny(word, "=@`") || strings.Contains(base, "$"), pastOption && !strings.HasPrefix(word, "/"):
+			continue
+		case !started && (isWrapper(base) || strings.HasSuffix(base, ".lock") || strings.Trim(base, "0123456789smh") == ""):
+			continue
+		}
+		if slug := slugify(scriptExtension.ReplaceAllString(base, "")); slug != "" && len(slug) <= maxWordLength {
+			words = append(words, slug)
+		}
+	}
+	return words
+}
+
+// slugify keeps letters, digits, dots and underscores, with a dash for the rest.
+func slugify(text string) string {
+	return strings.Trim(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '.'
+	}), "-"), ".-")
+}
