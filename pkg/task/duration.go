@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func ParseDuration(text string) (Duration, error) {
 	rest, days := strings.ToLower(text), uint64(0)
 	if before, after, found := strings.Cut(rest, "d"); found {
 		if n, err := strconv.ParseUint(before, 10, 16); err == nil {
-			days, rest = n, after+"0s"
+			days, rest = n, cmp.Or(after, "0s")
 		}
 	}
 	d, err := time.ParseDuration(rest)

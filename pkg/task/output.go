@@ -1,6 +1,9 @@
 package task
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // OutputEdge is how many bytes are kept from each end of a run's output.
 const OutputEdge = 32 << 10
@@ -28,4 +31,15 @@ func (o Output) From(offset int64) []byte {
 	}
 	return fmt.Appendf(nil, "%s\n[... %d bytes left out ...]\n%s",
 		head[min(offset, OutputEdge):], tailStart-max(offset, OutputEdge), tail)
+}
+
+// Pieces yields each unbroken part of Kept, after its offset in the whole.
+func (o Output) Pieces() iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		if o.Size == int64(len(o.Kept)) {
+			yield(0, o.Kept)
+		} else if yield(0, o.Kept[:OutputEdge]) {
+			yield(o.Size-OutputEdge, o.Kept[OutputEdge:])
+		}
+	}
 }

@@ -1,0 +1,95 @@
+package task
+
+import (
+	"fmt"
+	"time"
+)
+
+// Backfill is a range of past slots that somebody asked to have run, in order.
+type Backfill struct {
+	Next    Time  `json:"next"`
+	Last    Time  `json:"last"`
+	Total   int64 `json:"total"`
+	Started int64 `json:"started,omitempty"`
+	Due     Time  `json:"due"`
+	// The range keeps the schedule that it was counted by, whatever is edited later.
+	Schedule string `json:"schedule"`
+	Timezone string `json:"timezone,omitempty"`
+}
+
+// slots ignores starts_at and ends_at: a person named the range.
+func (b *Backfill) slots() (slots, error) {
+	return (&Task{Spec: Spec{Schedule: b.Schedule, Timezone: b.Timezone}}).slots()
+}
+
+// StartBackfill queues the slots in [from, to) and returns them. For a dry run,
+// call it and do not save the task.
+func (t *Task) StartBackfill(now, from, to Time) (Span, error) {
+	refuse := func(format string, args ...any) (Span, error) {
+		return Span{}, refusal(fmt.Sprintf("cannot backfill task %q: ", t.Spec.Name) + fmt.Sprintf(format, args...))
+	}
+	b := &Backfill{Due: now, Schedule: t.Spec.Schedule, Timezone: t.Spec.Timezone}
+	slots, err := b.slots()
+	switch {
+	case err != nil:
+		return refuse("%v", err)
+	case b.Schedule == "":
+		return refuse("it has no schedule, and so no slots")
+	case !t.Active(now):
+		return refuse("it is paused or disabled; resume or enable it first")
+	case t.State.Backfill != nil:
+		return refuse("a backfill is under way; wait for it or cancel it")
+	case from <= 0 || from >= to:
+		return refuse("from must be after 1970 and before to")
+	}
+	span := slots.span(from-1, to-1)
+	switch {
+	case span.Count == 0:
+		return refuse("its schedule has no slot in that range")
+	case span.Last > now:
+		return refuse("the range reaches into the future, to %s", span.Last.Std().Format(time.RFC3339))
+	case span.Count > MaxBackfill:
+		return refuse("the range has %d slots, and the limit is %d", span.Count, MaxBackfill)
+	}
+	b.Next, b.Last, b.Total = span.First, span.Last, span.Count
+	t.State.Backfill = b
+	return span, nil
+}
+
+// CancelBackfill drops the slots that have not started, returns their count,
+// and stops the backfill's run in progress.
+func (t *Task) CancelBackfill(now Time, by string) (int64, error) {
+	s := &t.State
+	running := s.Current != nil && s.Current.Cause == ByBackfill
+	retrying := s.Retry != nil && s.Retry.Cause == ByBackfill
+	if s.Backfill == nil && !running && !retrying {
+		return 0, refusal(fmt.Sprintf("task %q has no backfill under way", t.Spec.Name))
+	}
+	if running {
+		t.Stop("backfill canceled by " + by)
+	}
+	if retrying {
+		t.giveUpRetry(now)
+	}
+	var dropped int64
+	if b := s.Backfill; b != nil {
+		dropped, s.Backfill = b.Total-b.Started, nil
+	}
+	return dropped, nil
+}
+
+func (t *Task) takeBackfillSlot(now Time) *Flight {
+	b := t.State.Backfill
+	slots, err := b.slots()
+	if err != nil {
+		t.postpone(now, err)
+		return nil
+	}
+	f := &Flight{Slot: b.Next, Due: min(max(b.Due, t.State.FreeSince), now), Attempt: 1, Cause: ByBackfill}
+	b.Started++
+	b.Next, b.Due = slots.next(b.Next), now
+	if b.Next == 0 || b.Next > b.Last {
+		t.State.Backfill = nil
+	}
+	return f
+}

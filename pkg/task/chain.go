@@ -1,0 +1,62 @@
+package task
+
+import "slices"
+
+// Verdict is the final result of a slot, after any retries.
+type Verdict struct {
+	Slot   Time
+	Failed bool
+}
+
+// Parents lists the tasks that this one runs after, each once.
+func (s *Spec) Parents() []string {
+	parents := slices.Concat(s.After, s.AfterFailure)
+	slices.Sort(parents)
+	return slices.Compact(parents)
+}
+
+// Hear takes note of a parent's verdict, and makes the task due if that was
+// what it waited for. Verdicts that come before it starts make one run.
+func (t *Task) Hear(now Time, parent string, verdict Verdict) {
+	s := &t.State
+	if !t.Active(now) {
+		return
+	}
+	if verdict.Failed && !slices.Contains(t.Spec.AfterFailure, parent) {
+		return
+	}
+	if !verdict.Failed {
+		if !slices.Contains(t.Spec.After, parent) {
+			return
+		}
+		if !slices.Contains(s.Parents, parent) {
+			s.Parents = append(s.Parents, parent)
+		}
+		if len(t.AwaitedParents()) > 0 {
+			return
+		}
+	}
+	if s.Chain == nil {
+		s.Chain = &Request{Due: now}
+	}
+	s.Chain.Slot = verdict.Slot
+}
+
+// AwaitedParents lists the tasks in after that have not succeeded since this
+// one last started.
+func (t *Task) AwaitedParents() []string {
+	return slices.DeleteFunc(slices.Clone(t.Spec.After), func(parent string) bool {
+		return slices.Contains(t.State.Parents, parent)
+	})
+}
+
+// FollowsOn reports whether the tick that caused this change should claim the
+// task even outside its window. A scheduled run never leads to another
+// scheduled run this way, so every tick ends.
+func (t *Task) FollowsOn(now Time) bool {
+	if t.State.Current != nil || t.requestDueAt() > now {
+		return false
+	}
+	ended := t.Effects.Recorded
+	return ended == nil || ended.Run.Cause != BySchedule || t.slotDueAt() > now
+}

@@ -1,0 +1,167 @@
+package task
+
+import "time"
+
+// postponement keeps a task that a node cannot read from blocking the head of
+// the queue, and is long enough to keep no default tick open.
+const postponement = 70 * time.Second
+
+// Holder is the node that claims a run, and the lease that it does so under.
+type Holder struct {
+	Node  string
+	Lease int64
+}
+
+// DueAt is the earliest time at which a claim has work to do, or Never. While
+// a run is in progress it is when that run was due, so that the index on it
+// also finds running tasks.
+func (t *Task) DueAt() Time {
+	s := &t.State
+	if s.Current != nil {
+		return s.Current.Due
+	}
+	return max(min(t.slotDueAt(), t.requestDueAt()), s.Postponed)
+}
+
+func (t *Task) slotDueAt() Time {
+	if t.State.NextSlot == 0 {
+		return Never
+	}
+	return t.State.NextSlot.Add(t.jitter())
+}
+
+// requestDueAt is when the earliest start outside the schedule is due.
+func (t *Task) requestDueAt() Time {
+	s, due := &t.State, Never
+	if s.Manual != nil {
+		due = s.Manual.Due
+	}
+	if s.Chain != nil {
+		due = min(due, s.Chain.Due)
+	}
+	if s.Retry != nil {
+		return min(due, s.Retry.Due)
+	}
+	if s.Backfill != nil && t.Spec.IsEnabled() {
+		due = min(due, max(s.Backfill.Due, t.PausedUntil()))
+	}
+	return due
+}
+
+// NextRunAt is when the task should start next, or Never.
+func (t *Task) NextRunAt(now Time) Time {
+	if t.State.Current == nil {
+		return t.DueAt()
+	}
+	due := t.slotDueAt()
+	if s, err := t.slots(); err == nil && due <= now && !t.waitsForRun() {
+		due = Never
+		if slot := s.next(now.Add(-t.jitter())); slot != 0 {
+			due = slot.Add(t.jitter())
+		}
+	}
+	if t.State.Manual != nil {
+		due = min(due, t.State.Manual.Due)
+	}
+	return due
+}
+
+// OverdueAt is when the task will count as overdue unless it starts, or Never.
+// Time spent behind its own run does not count.
+func (t *Task) OverdueAt() Time {
+	due := min(t.slotDueAt(), t.requestDueAt())
+	if t.State.Current != nil || due == Never {
+		return Never
+	}
+	return max(due, t.State.FreeSince).Add(OverdueAfter)
+}
+
+// OverdueBy is how long an overdue task has waited, and zero for any other.
+func (t *Task) OverdueBy(now Time) time.Duration {
+	if at := t.OverdueAt(); at <= now {
+		return now.Sub(at) + OverdueAfter
+	}
+	return 0
+}
+
+// Claim starts the task's most pressing due run, and reports whether there was
+// one. Either way the task is no longer due afterwards. The caller has made
+// sure, under a lock, that it is not running.
+func (t *Task) Claim(now Time, holder Holder) bool {
+	s := &t.State
+	slots, err := t.slots()
+	if err != nil {
+		t.postpone(now, err)
+		return false
+	}
+	s.Problem, s.Postponed = "", 0
+	t.forgetEndedPauses(now)
+
+	f := t.takeStart(slots, now)
+	if f == nil {
+		return false
+	}
+	if f.Attempt == 1 {
+		t.giveUpRetry(now)
+		s.Chain, s.Parents = nil, nil
+	}
+	f.StartedAt, f.Node, f.Lease, f.Seated = now, holder.Node, holder.Lease, t.Spec.Group != ""
+	f.Missed, s.Unreported = s.Unreported, 0
+	s.Number++
+	s.Current, s.OverdueTold = f, false
+	return true
+}
+
+// takeStart picks among the due starts. A manual run goes first, so that its
+// number is known from the moment it is asked for.
+func (t *Task) takeStart(slots slots, now Time) *Flight {
+	s := &t.State
+	if r := s.Manual; r != nil {
+		s.Manual = nil
+		return &Flight{Slot: r.Slot, Due: min(r.Due, now), Attempt: 1, Cause: ByHand}
+	}
+	if slot, ok := t.takeSlot(slots, now); ok {
+		return &Flight{Slot: slot, Due: slot.Add(t.jitter()), Attempt: 1, Cause: BySchedule}
+	}
+	if t.requestDueAt() > now {
+		return nil
+	}
+	if r := s.Chain; r != nil {
+		return &Flight{Slot: r.Slot, Due: min(r.Due, now), Attempt: 1, Cause: ByChain}
+	}
+	if r := s.Retry; r != nil {
+		s.Retry = nil
+		return &Flight{Slot: r.Slot, Due: r.Due, Attempt: r.Attempt, Cause: r.Cause}
+	}
+	return t.takeBackfillSlot(now)
+}
+
+func (t *Task) postpone(now Time, problem error) {
+	t.State.Problem, t.State.Postponed = Storable(problem.Error()), now.Add(postponement)
+}
+
+// Holds reports whether the given run is still the task's run in progress.
+// It is the guard on recording: a run that was swept has no say any more.
+func (t *Task) Holds(number, lease int64) bool {
+	return t.State.Current != nil && t.State.Number == number && t.State.Current.Lease == lease
+}
+
+// StopAt is when the holder should cancel the run in progress, and why. It is
+// zero if nothing says so.
+func (t *Task) StopAt() (Time, string) {
+	switch f := t.State.Current; {
+	case f == nil:
+		return 0, ""
+	case f.Stop != "":
+		return f.Due, f.Stop
+	case t.Spec.Overlap != OverlapReplace:
+		return 0, ""
+	case t.State.Chain != nil:
+		return t.State.Chain.Due, "replaced by a chained run"
+	case t.slotDueAt() > f.StartedAt && t.slotDueAt() != Never:
+		// A slot that was waiting before this run began, as in a catch-up,
+		// takes its turn instead.
+		return t.slotDueAt(), "replaced by the next slot"
+	}
+	return 0, ""
+}

@@ -1,0 +1,48 @@
+package task
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+)
+
+// Equal reports whether two definitions would be stored alike.
+func (s *Spec) Equal(other *Spec) bool {
+	a, errA := json.Marshal(s)
+	b, errB := json.Marshal(other)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// Define creates the task, from nothing or from a tombstone, or replaces its
+// definition, and reports whether that changed anything. It leaves a pause, a
+// run in progress and the totals alone, and never makes a past slot due.
+func (t *Task) Define(now Time, spec Spec) bool {
+	if !t.Deleted && t.Unreadable == nil && t.Spec.Equal(&spec) {
+		return false
+	}
+	t.Version++
+	t.State.Problem, t.State.Postponed = "", 0
+	if t.Deleted || t.Unreadable != nil || !sameTiming(&t.Spec, &spec) {
+		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
+	}
+	t.Spec = spec
+	if r := t.State.Retry; r != nil && r.Attempt > spec.Retries+1 {
+		t.giveUpRetry(now)
+	}
+	return true
+}
+
+func sameTiming(a, b *Spec) bool {
+	same := func(x, y *time.Time) bool { return x == y || x != nil && y != nil && x.Equal(*y) }
+	return a.Schedule == b.Schedule && a.Timezone == b.Timezone && a.IsEnabled() == b.IsEnabled() &&
+		same(a.StartsAt, b.StartsAt) && same(a.EndsAt, b.EndsAt)
+}
+
+// Delete leaves a tombstone. A run in progress goes on and is recorded.
+func (t *Task) Delete(now Time) {
+	t.Version++
+	t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = Spec{Name: t.Spec.Name}, true, nil })
+	s := &t.State
+	s.Manual, s.Parents, s.Backfill, s.Pause, s.Hold = nil, nil, nil, nil, nil
+	s.Problem, s.Postponed, s.ConsecutiveFailures, s.FailureTold = "", 0, 0, false
+}

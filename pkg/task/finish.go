@@ -1,0 +1,157 @@
+package task
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	recentOutcomes = 12
+	maxErrorBytes  = 1000
+)
+
+// Retry is a failed run's next attempt, waiting out its backoff.
+type Retry struct {
+	Slot    Time  `json:"slot"`
+	Due     Time  `json:"due"`
+	Attempt int   `json:"attempt"`
+	Cause   Cause `json:"cause"`
+	// Outcome and Error are the failed attempt's, for when no retry follows.
+	Outcome Outcome `json:"outcome"`
+	Error   string  `json:"error,omitempty"`
+}
+
+// Ending is how and when the run in progress ended.
+type Ending struct {
+	Result
+	// StartedAt is zero if the run never started, or nobody knows when.
+	StartedAt Time
+	Exectime  time.Duration
+}
+
+// Finish ends the run in progress and decides what follows from it: the task's
+// next state, a retry, notifications, and a verdict for chained tasks. Record
+// and sweep both go through it.
+func (t *Task) Finish(now Time, end Ending) {
+	s, f := &t.State, t.State.Current
+	end.Error = Storable(end.Error)
+	if end.StartedAt != 0 {
+		f.StartedAt = end.StartedAt
+	}
+	finishedAt := now
+	if end.Outcome != Lost {
+		finishedAt = f.StartedAt.Add(end.Exectime)
+		s.ExectimeMicros = end.Exectime.Microseconds()
+		if slots, err := t.slots(); err == nil {
+			t.skipOutlasted(slots, end.Exectime)
+		}
+	}
+
+	run, _ := t.CurrentRun(now)
+	run.Outcome, run.FinishedAt, run.Exectime = end.Outcome, finishedAt.Ptr(), float64(end.Exectime.Microseconds())/1e6
+	run.ExitCode, run.HTTPStatus, run.Error = end.ExitCode, end.HTTPStatus, end.Error
+	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated}
+
+	s.Current, s.LastRunAt, s.FreeSince = nil, f.StartedAt, now
+	t.count(end.Outcome, finishedAt)
+	if due := now.Add(t.backoff(f.Attempt)); t.mayRetry(now, f, end.Outcome) && due < t.slotDueAt() {
+		s.Retry = &Retry{Slot: f.Slot, Due: due, Attempt: f.Attempt + 1, Cause: f.Cause, Outcome: end.Outcome, Error: end.Error}
+		return
+	}
+	t.conclude(now, f.Slot, end.Outcome, end.Error)
+}
+
+func (t *Task) count(outcome Outcome, finishedAt Time) {
+	s := &t.State
+	s.Runs++
+	s.Recent = s.Recent[max(0, len(s.Recent)+1-recentOutcomes):] + string(outcome[:1])
+	switch {
+	case outcome == Succeeded:
+		s.ConsecutiveFailures, s.LastSuccessAt = 0, finishedAt
+	case outcome.IsFailure():
+		s.Failures++
+		s.ConsecutiveFailures++
+		s.LastFailure = s.Number
+	}
+}
+
+func (t *Task) mayRetry(now Time, f *Flight, outcome Outcome) bool {
+	if f.Attempt > t.Spec.Retries || f.Stop != "" || !t.Active(now) {
+		return false
+	}
+	if len(t.Spec.RetryOn) == 0 {
+		// A run that timed out or was lost may have done its work.
+		return outcome == Failed
+	}
+	return slices.Contains(t.Spec.RetryOn, outcome)
+}
+
+// backoff is the wait after the given attempt.
+func (t *Task) backoff(attempt int) time.Duration {
+	delay := t.Spec.RetryDelay.Std()
+	if delay == 0 {
+		delay = DefaultRetryDelay
+	}
+	for ; attempt > 1 && delay < MaxRetryDelay; attempt-- {
+		delay = min(2*delay, MaxRetryDelay)
+	}
+	return delay
+}
+
+// giveUpRetry drops a waiting retry, which makes the failure before it final.
+func (t *Task) giveUpRetry(now Time) {
+	if r := t.State.Retry; r != nil {
+		t.State.Retry = nil
+		t.conclude(now, r.Slot, r.Outcome, r.Error)
+	}
+}
+
+// conclude tells people and chained tasks of the latest run's final result.
+func (t *Task) conclude(now, slot Time, outcome Outcome, detail string) {
+	if t.Deleted || outcome == Canceled {
+		return
+	}
+	failed := outcome.IsFailure()
+	kind := EventSuccess
+	switch {
+	case failed && t.State.FailureTold:
+		kind = EventRepeatFailure
+	case failed:
+		kind = EventFailure
+	case t.State.FailureTold && t.reports(EventRecovery):
+		kind = EventRecovery
+	}
+	t.State.FailureTold = failed
+	t.report(Event{Kind: kind, At: now.Std(), Number: t.State.Number, Outcome: outcome, Detail: detail})
+	t.Effects.Verdicts = append(t.Effects.Verdicts, Verdict{Slot: slot, Failed: failed})
+}
+
+// TellOverdue reports, once for each wait, that the task is overdue.
+func (t *Task) TellOverdue(now Time, why string) {
+	if t.OverdueBy(now) > 0 && !t.State.OverdueTold {
+		t.State.OverdueTold = true
+		t.report(Event{Kind: EventOverdue, At: now.Std(), Detail: why})
+	}
+}
+
+func (t *Task) reports(kind EventKind) bool {
+	if len(t.Spec.NotifyOn) == 0 {
+		return kind == EventFailure || kind == EventRecovery || kind == EventOverdue
+	}
+	return slices.Contains(t.Spec.NotifyOn, kind)
+}
+
+func (t *Task) report(event Event) {
+	if t.reports(event.Kind) {
+		event.Task = t.Spec.Name
+		t.Effects.Events = append(t.Effects.Events, event)
+	}
+}
+
+// Storable makes any message short text that every database accepts, so that
+// no error can keep an outcome from being saved.
+func Storable(message string) string {
+	message = message[:min(len(message), maxErrorBytes)]
+	return strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", "\uFFFD"), "\uFFFD")
+}

@@ -1,0 +1,177 @@
+package task
+
+import (
+	"errors"
+	"time"
+)
+
+// Task is a definition together with the state that runs and operators left.
+// Its methods are the rules: each takes the time as an argument, changes the
+// Task and adds to its Effects, and the store commits all of that as one.
+type Task struct {
+	ID      int64
+	Version int64 // of the Spec; grows with each edit
+	// Deleted marks a tombstone. It keeps the name's run number, last slot and
+	// holder, so that a re-created task neither repeats nor overlaps the old.
+	Deleted bool
+	Spec    Spec
+	// Unreadable is why the stored Spec could not be decoded. Only its name is
+	// then known.
+	Unreadable error
+	State      State
+	Effects    Effects
+	Stored     Stored
+}
+
+// Stored is what the store last saw of a task, by which it guards its writes.
+// It is zero for a task that has no row yet.
+type Stored struct {
+	Revision int64 // of the state; grows with each write
+	Version  int64
+}
+
+// State is everything about a task that is not its definition.
+type State struct {
+	Number  int64   `json:"number,omitempty"` // of the latest run; the fencing token
+	Current *Flight `json:"current,omitempty"`
+
+	// Slots from NextSlot on are still to be run or counted; zero means that
+	// none are. No slot up to LastSlot is ever scheduled again.
+	NextSlot Time `json:"next_slot,omitempty"`
+	LastSlot Time `json:"last_slot,omitempty"`
+	// Unreported counts missed slots that the next run's record will carry.
+	Unreported int64 `json:"unreported,omitempty"`
+
+	Manual   *Request  `json:"manual,omitempty"`
+	Chain    *Request  `json:"chain,omitempty"`
+	Parents  []string  `json:"parents,omitempty"` // succeeded since the last start
+	Retry    *Retry    `json:"retry,omitempty"`
+	Backfill *Backfill `json:"backfill,omitempty"`
+
+	Pause *Pause `json:"pause,omitempty"` // of this task
+	Hold  *Pause `json:"hold,omitempty"`  // of all tasks
+
+	// Problem is why a node could not claim the task; none tries again before Postponed.
+	Problem   string `json:"problem,omitempty"`
+	Postponed Time   `json:"postponed,omitempty"`
+
+	Runs                int64  `json:"runs,omitempty"`
+	Failures            int64  `json:"failures,omitempty"`
+	Skipped             int64  `json:"skipped,omitempty"`
+	Missed              int64  `json:"missed,omitempty"`
+	ConsecutiveFailures int64  `json:"consecutive_failures,omitempty"`
+	LastFailure         int64  `json:"last_failure,omitempty"` // a run number
+	LastSuccessAt       Time   `json:"last_success_at,omitempty"`
+	LastRunAt           Time   `json:"last_run_at,omitempty"` // start of the latest recorded run
+	FreeSince           Time   `json:"free_since,omitempty"`
+	ExectimeMicros      int64  `json:"exectime_us,omitempty"`
+	Recent              string `json:"recent,omitempty"` // one letter an outcome, oldest first
+
+	FailureTold bool `json:"failure_told,omitempty"`
+	OverdueTold bool `json:"overdue_told,omitempty"`
+}
+
+// Flight is a run in progress. It lives on its task's row until it is recorded.
+type Flight struct {
+	Slot      Time   `json:"slot"`
+	Due       Time   `json:"due"`
+	StartedAt Time   `json:"started_at"`
+	Attempt   int    `json:"attempt"`
+	Cause     Cause  `json:"cause"`
+	Node      string `json:"node"`
+	Lease     int64  `json:"lease"`
+	Missed    int64  `json:"missed,omitempty"`
+	Skipped   int64  `json:"skipped,omitempty"`
+	Seated    bool   `json:"seated,omitempty"` // it counts against a group
+	// Stop is why the holder should cancel the run, once somebody asked.
+	Stop string `json:"stop,omitempty"`
+}
+
+// Request is a run that waits for a claim and belongs to no schedule.
+type Request struct {
+	Slot Time `json:"slot"`
+	Due  Time `json:"due"`
+}
+
+// Effects is what a change of state asks the store to write beside the task.
+type Effects struct {
+	Recorded *Recorded
+	Events   []Event
+	// Verdicts are final results, for the tasks that run after this one.
+	Verdicts        []Verdict
+	Skipped, Missed int64
+}
+
+// Recorded is a finished run, ready for the history.
+type Recorded struct {
+	Run      Run
+	Output   Output
+	Lateness time.Duration
+	Seated   bool
+}
+
+// Status is a task's condition in a word. Its numbers are those of the metrics.
+type Status int
+
+// The statuses.
+const (
+	StatusIdle Status = iota
+	StatusRunning
+	StatusFailed
+)
+
+func (s Status) String() string { return [...]string{"idle", "running", "failed"}[s] }
+
+// Status derives the task's status. A failed task stays scheduled.
+func (t *Task) Status() Status {
+	switch {
+	case t.State.Current != nil:
+		return StatusRunning
+	case t.State.ConsecutiveFailures > 0:
+		return StatusFailed
+	}
+	return StatusIdle
+}
+
+// Active reports whether slots, chains, retries and backfills may start.
+func (t *Task) Active(now Time) bool {
+	return !t.Deleted && t.Spec.IsEnabled() && t.Paused(now) == nil
+}
+
+// Exectime is how long the last run took, in seconds.
+func (t *Task) Exectime() float64 { return float64(t.State.ExectimeMicros) / 1e6 }
+
+// CurrentRun describes the run in progress, if there is one.
+func (t *Task) CurrentRun(now Time) (Run, bool) {
+	f := t.State.Current
+	if f == nil {
+		return Run{}, false
+	}
+	return Run{
+		Task: t.Spec.Name, Number: t.State.Number, Slot: f.Slot.Std(), Attempt: f.Attempt,
+		Cause: f.Cause, Outcome: Running, Node: f.Node, StartedAt: f.StartedAt.Std(),
+		Exectime: max(now.Sub(f.StartedAt), 0).Seconds(), Skipped: f.Skipped, Missed: f.Missed,
+	}, true
+}
+
+// RecentOutcomes returns the latest outcomes, oldest first.
+func (t *Task) RecentOutcomes() []Outcome {
+	outcomes := make([]Outcome, 0, len(t.State.Recent))
+	for _, letter := range []byte(t.State.Recent) {
+		for _, outcome := range FinalOutcomes {
+			if outcome[0] == letter {
+				outcomes = append(outcomes, outcome)
+			}
+		}
+	}
+	return outcomes
+}
+
+// ErrRefused marks an action that the task's present state does not allow.
+// The error's text says why.
+var ErrRefused = errors.New("refused")
+
+type refusal string
+
+func (r refusal) Error() string      { return string(r) }
+func (refusal) Is(target error) bool { return target == ErrRefused }
