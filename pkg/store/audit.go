@@ -1,0 +1,50 @@
+package store
+
+import (
+	"math"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// AuditEntry says who did what to which task, token, group or channel.
+type AuditEntry struct {
+	ID                             int64     // set when read
+	At                             task.Time // set when read
+	Actor, Action, Subject, Detail string
+}
+
+var auditColumns = []string{"created_at", "actor", "action", "subject", "detail"}
+
+// Audit writes entries, in the same transaction as what they describe.
+func (tx *Tx) Audit(entries ...AuditEntry) error {
+	rows := make([][]any, len(entries))
+	for i, e := range entries {
+		rows[i] = []any{int64(tx.Now), e.Actor, e.Action, e.Subject, task.Storable(e.Detail)}
+	}
+	return tx.insert("tickrun_audit", auditColumns, rows)
+}
+
+// AuditLog returns a page of entries, newest first, of one subject or of all,
+// and the cursor of the next page, if there is one.
+func (tx *Tx) AuditLog(subject, after string, limit int) (page []AuditEntry, next string, err error) {
+	from := cursor{ID: math.MaxInt64}
+	if after != "" {
+		if from, err = parseCursor(after); err != nil {
+			return nil, "", err
+		}
+	}
+	if !isText(subject) {
+		return nil, "", nil
+	}
+	w := &where{}
+	w.and("id < ?", from.ID)
+	if subject != "" {
+		w.and("subject = ?", subject)
+	}
+	page, err = collect(tx, func(e *AuditEntry) []any { return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.Subject, &e.Detail} },
+		"SELECT id, created_at, actor, action, subject, detail FROM tickrun_audit"+w.String()+" ORDER BY id DESC LIMIT ?", append(w.args, limit+1)...)
+	if len(page) > limit {
+		page, next = page[:limit], cursor{ID: page[limit-1].ID}.String()
+	}
+	return page, next, err
+}

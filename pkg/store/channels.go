@@ -1,0 +1,50 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Channel is a channel's definition and how delivery to it is going.
+type Channel struct {
+	task.Channel
+	Pending  int64 // events in the outbox
+	SentAt   task.Time
+	NextAt   task.Time // no message goes before it
+	Failures int64     // in a row
+	Error    string    // of the latest attempt, if that failed
+}
+
+// Channels returns every channel, by name.
+func (tx *Tx) Channels() (channels []Channel, err error) {
+	var c Channel
+	var name string
+	var spec []byte
+	err = tx.rows(`SELECT c.name, c.spec, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name), c.sent_at, c.next_at, c.failures, c.error
+		FROM tickrun_channels c ORDER BY c.name`, nil, []any{&name, &spec, &c.Pending, &c.SentAt, &c.NextAt, &c.Failures, &c.Error}, func() error {
+		c.Channel = task.Channel{}
+		if decode(spec, &c.Channel) != nil {
+			c.Channel, c.Error = task.Channel{Name: name}, "its stored definition cannot be read; apply it again"
+		}
+		channels = append(channels, c)
+		return nil
+	})
+	return channels, err
+}
+
+// PutChannel creates or replaces a channel, and ends any backoff, since the
+// edit may be the mend. It needs LockDefinitions.
+func (tx *Tx) PutChannel(c task.Channel) error {
+	spec := encode(&c)
+	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels (name, spec, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
+		%s spec = ?, next_at = 0, failures = 0, error = ''`, tx.traits.onConflict), c.Name, spec, spec)
+}
+
+// DeleteChannel removes a channel and what waits for it. It needs LockDefinitions.
+func (tx *Tx) DeleteChannel(name string) error {
+	if err := tx.exec("DELETE FROM tickrun_channels WHERE name = ?", name); err != nil {
+		return err
+	}
+	return tx.exec("DELETE FROM tickrun_outbox WHERE channel = ?", name)
+}

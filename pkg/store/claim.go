@@ -1,0 +1,192 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Reach says which tasks a tick may claim.
+type Reach struct {
+	Kind       task.Kind
+	Placements []int64
+	// Horizon is the latest due time that belongs to the tick.
+	Horizon task.Time
+	// FollowOn, if not nil, limits the claim to these tasks, whatever the horizon.
+	FollowOn []int64
+	// Deadline, if set, is when every run must have ended. A task without a
+	// timeout then has DefaultTimeout.
+	Deadline       task.Time
+	DefaultTimeout time.Duration
+}
+
+// claimable is the claim's guard. It stands in the SELECT that finds tasks and
+// again in the UPDATE that takes them.
+const claimable = isFree
+
+// claimableFrom gives the index hint and conditions that find the tasks in
+// reach that are due by the given time.
+func (tx *Tx) claimableFrom(r *Reach, until task.Time, fullGroups map[string]int) (string, *where) {
+	from, w := tx.using("tickrun_states_due"), &where{}
+	if r.FollowOn != nil {
+		from = tx.byPrimaryKey()
+		w.and("s.id IN (?)", r.FollowOn)
+		// The sum keeps the planner off the index of due tasks.
+		w.and("s.kind + 0 = ? AND s.due_at <= ?", int64(r.Kind), tx.Now)
+	} else {
+		w.and("s.kind = ? AND s.due_at <= ?", int64(r.Kind), min(until, r.Horizon))
+	}
+	w.and(claimable)
+	w.and("(s.placement = 0 OR s.placement IN (?))", r.Placements)
+	if r.Deadline != 0 {
+		const timeout = "CASE s.timeout_ms WHEN 0 THEN ? ELSE s.timeout_ms END"
+		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", r.DefaultTimeout.Milliseconds(), r.Deadline, tx.Now, tx.Now)
+	}
+	if len(fullGroups) > 0 {
+		w.and("NOT (s.group_name IN (?))", slices.Collect(maps.Keys(fullGroups)))
+	}
+	return from, w
+}
+
+// Claimed is the result of a claim.
+type Claimed struct {
+	// Tasks now have a run in progress under the holder's lease.
+	Tasks []*task.Task
+	// More means that there may be others to claim right now.
+	More     bool
+	FollowOn []int64
+	Clock    Clock
+}
+
+// Claim takes up to limit due tasks for the holder, oldest first, passing over
+// those that another node has locked. With ErrInDoubt it still returns the
+// tasks: the caller must Confirm them before it starts any, or claims again.
+func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limit int) (claimed Claimed, err error) {
+	err = s.Update(ctx, func(tx *Tx) error {
+		claimed = Claimed{Clock: tx.clock()}
+		if _, err := tx.lockLiveLease(holder.Lease); err != nil {
+			return err
+		}
+		due, err := tx.lockDue(&reach, limit, nil)
+		if err == nil && slices.ContainsFunc(due, func(t *task.Task) bool { return t.Spec.Group != "" }) {
+			// The tasks of a full group must not hide those behind them.
+			var full map[string]int
+			if full, err = tx.fullGroups(); len(full) > 0 {
+				due, err = tx.lockDue(&reach, limit, full)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		changed, err := tx.claim(holder, due)
+		claimed.More, claimed.FollowOn = len(due) == limit && len(changed) > 0, tx.followOn
+		claimed.Tasks = slices.DeleteFunc(changed, func(t *task.Task) bool { return t.State.Current == nil })
+		return err
+	})
+	if err != nil && !errors.Is(err, ErrInDoubt) {
+		return Claimed{}, err
+	}
+	return claimed, err
+}
+
+func (tx *Tx) lockDue(reach *Reach, limit int, fullGroups map[string]int) ([]*task.Task, error) {
+	from, w := tx.claimableFrom(reach, tx.Now, fullGroups)
+	return tx.loadTasks(from+w.String()+" ORDER BY s.due_at LIMIT ?"+tx.traits.skipLocked, append(w.args, limit)...)
+}
+
+// claim applies the rule to locked tasks, and saves and returns those it changed.
+func (tx *Tx) claim(holder task.Holder, due []*task.Task) (changed []*task.Task, err error) {
+	vacancies, err := tx.vacancies(due)
+	if err != nil {
+		return nil, err
+	}
+	var seats [][]any
+	for _, t := range due {
+		group := t.Spec.Group
+		if group != "" && vacancies[group] <= 0 {
+			continue
+		}
+		if t.Claim(tx.Now, holder) && group != "" {
+			vacancies[group]--
+			seats = append(seats, []any{t.ID, group})
+		}
+		changed = append(changed, t)
+	}
+	if err := tx.insert("tickrun_seats", []string{"task_id", "group_name"}, seats); err != nil {
+		return nil, err
+	}
+	return changed, tx.save(changed, claimable)
+}
+
+// Confirm returns those tasks of a claim in doubt that the lease does hold.
+// The claim had the lease's row locked, so once Confirm has that lock the claim
+// has landed or never will.
+func (s *Store) Confirm(ctx context.Context, lease int64, doubtful []*task.Task) (held []*task.Task, err error) {
+	err = s.Update(ctx, func(tx *Tx) error {
+		if _, err := tx.lockLiveLease(lease); err != nil {
+			return err
+		}
+		stored, err := tx.tasksByID(idsOf(doubtful))
+		byID := index(stored)
+		held = slices.DeleteFunc(slices.Clone(doubtful), func(t *task.Task) bool {
+			return byID[t.ID] == nil || !byID[t.ID].Holds(t.State.Number, lease)
+		})
+		return err
+	})
+	return held, err
+}
+
+// Outlook is what lies ahead of a tick.
+type Outlook struct {
+	// Due holds, for each reach, when its next task is due, or task.Never.
+	Due []task.Time
+	// Blocked means that a task in reach waits for a seat in a full group.
+	Blocked bool
+	Clock   Clock
+}
+
+// Peek looks for the next tasks in reach, and takes no lock.
+func (s *Store) Peek(ctx context.Context, reaches []Reach) (outlook Outlook, err error) {
+	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
+		outlook = Outlook{Clock: tx.clock()}
+		for i := range reaches {
+			due, group, err := tx.nextDue(&reaches[i], nil)
+			if err == nil && group != "" && due <= tx.Now {
+				var full map[string]int
+				if full, err = tx.fullGroups(); full[group] > 0 {
+					outlook.Blocked = true
+					due, _, err = tx.nextDue(&reaches[i], full)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			outlook.Due = append(outlook.Due, due)
+		}
+		return nil
+	})
+	return outlook, err
+}
+
+func (tx *Tx) nextDue(reach *Reach, fullGroups map[string]int) (due task.Time, group string, err error) {
+	from, w := tx.claimableFrom(reach, task.Never, fullGroups)
+	err = tx.scan("SELECT s.due_at, s.group_name FROM tickrun_states s"+from+w.String()+" ORDER BY s.due_at LIMIT 1", w.args, &due, &group)
+	if errors.Is(err, ErrNotFound) {
+		return task.Never, "", nil
+	}
+	return due, group, err
+}
+
+// RunningInReach returns the running tasks that a node with these placements
+// could claim once they end.
+func (s *Store) RunningInReach(ctx context.Context, placements []int64) (tasks []*task.Task, err error) {
+	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
+		tasks, err = tx.runningTasks(" AND s.placement IN (?)", placements)
+		return err
+	})
+	return tasks, err
+}

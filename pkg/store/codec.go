@@ -1,0 +1,38 @@
+package store
+
+import (
+	"encoding/base64"
+	"fmt"
+
+	"github.com/segmentio/encoding/json"
+)
+
+// encode gives the stored form of one of our own types, none of which can fail
+// to marshal once validated.
+func encode(value any) string {
+	text, err := json.Append(make([]byte, 0, 512), value, json.SortMapKeys)
+	if err != nil {
+		panic(fmt.Sprintf("encode %T: %v", value, err))
+	}
+	return string(text)
+}
+
+func decode(text []byte, into any) error { return json.Unmarshal(text, into) }
+
+// cursor is the sort key of a page's last row.
+type cursor struct {
+	Name   string `json:"s,omitempty"`
+	Key    int64  `json:"k,omitempty"`
+	ID     int64  `json:"i,omitempty"`
+	Number int64  `json:"n,omitempty"`
+}
+
+func (c cursor) String() string { return base64.RawURLEncoding.EncodeToString([]byte(encode(c))) }
+
+func parseCursor(text string) (c cursor, err error) {
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || decode(raw, &c) != nil || !isText(c.Name) {
+		return c, ErrBadCursor
+	}
+	return c, nil
+}

@@ -1,0 +1,202 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// The kinds of tickrun_links.
+const (
+	linkTag    = "tag"
+	linkGroup  = "group"
+	linkParent = "parent"
+)
+
+// LockDefinitions makes this the only transaction that may change tasks,
+// groups, channels or the pause of all tasks. Call it first: what is checked
+// afterwards, such as chains, then stays true until the commit.
+func (tx *Tx) LockDefinitions() error {
+	return tx.setting(settingHold, tx.traits.forUpdate, new(*task.Pause))
+}
+
+// Hold returns the pause of all tasks, or nil if there is none in force.
+func (tx *Tx) Hold() (hold *task.Pause, err error) {
+	if err := tx.setting(settingHold, "", &hold); err != nil || hold == nil || hold.Until <= tx.Now {
+		return nil, err
+	}
+	return hold, nil
+}
+
+// SetHold notes the pause of all tasks, or its end, for tasks created later.
+// Existing tasks are the caller's to Hold or Release.
+func (tx *Tx) SetHold(hold *task.Pause) error { return tx.setSetting(settingHold, hold) }
+
+// StoredSpec is a task's definition without its state.
+type StoredSpec struct {
+	ID, Version int64
+	Spec        task.Spec
+	Unreadable  error // if set, Spec has only the name
+}
+
+// Specs returns the definitions of those of these tasks that exist.
+func (tx *Tx) Specs(names []string) (specs []StoredSpec, err error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isText(name) })
+	for batch := range slices.Chunk(names, batchRows) {
+		found, err := tx.loadSpecs("AND name IN (?)", batch)
+		if err != nil {
+			return nil, err
+		}
+		specs = append(specs, found...)
+	}
+	return specs, nil
+}
+
+// AllSpecs returns every task's definition, by name.
+func (tx *Tx) AllSpecs() ([]StoredSpec, error) { return tx.loadSpecs("ORDER BY name") }
+
+func (tx *Tx) loadSpecs(rest string, args ...any) (specs []StoredSpec, err error) {
+	var row StoredSpec
+	var name string
+	var text []byte
+	err = tx.rows("SELECT id, version, name, spec FROM tickrun_tasks WHERE spec <> '' "+rest, args, []any{&row.ID, &row.Version, &name, &text}, func() error {
+		row.Spec, row.Unreadable = decodeSpec(text)
+		row.Spec.Name = name
+		specs = append(specs, row)
+		return nil
+	})
+	return specs, err
+}
+
+// Define creates or replaces tasks from valid specs with distinct names. It
+// needs LockDefinitions. Leaving unchanged specs out spares locking their tasks.
+func (tx *Tx) Define(specs []task.Spec) error {
+	hold, err := tx.Hold()
+	if err != nil {
+		return err
+	}
+	define := func(t *task.Task, spec *task.Spec) bool {
+		if t.Deleted && hold != nil {
+			t.Hold(tx.Now, hold.Until, hold.By, hold.Reason)
+		}
+		return t.Define(tx.Now, *spec)
+	}
+
+	names := make([]string, len(specs))
+	for i := range specs {
+		names[i] = specs[i].Name
+	}
+	ids, err := tx.TaskIDs(names)
+	if err != nil {
+		return err
+	}
+	existing, fresh := map[int64]*task.Spec{}, []*task.Spec{}
+	for i := range specs {
+		if id := ids[specs[i].Name]; id != 0 {
+			existing[id] = &specs[i]
+		} else {
+			fresh = append(fresh, &specs[i])
+		}
+	}
+	err = tx.Change(slices.Collect(maps.Keys(existing)), func(t *task.Task) (bool, error) { return define(t, existing[t.ID]), nil })
+	if err != nil {
+		return err
+	}
+
+	// Ids have no gaps, and no row is ever removed, so the last is a count too.
+	lastID, err := tx.lastTaskID()
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(fresh, batchRows) {
+		tasks := make([]*task.Task, len(batch))
+		for i, spec := range batch {
+			lastID++
+			tasks[i] = &task.Task{ID: lastID, Deleted: true}
+			define(tasks[i], spec)
+		}
+		if err := tx.save(tasks, anyStatus); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) lastTaskID() (id int64, err error) {
+	err = tx.scan("SELECT COALESCE(MAX(id), 0) FROM tickrun_tasks", nil, &id)
+	return id, err
+}
+
+// Delete turns tasks into tombstones. It needs LockDefinitions.
+func (tx *Tx) Delete(ids []int64) error {
+	return tx.Change(ids, func(t *task.Task) (bool, error) {
+		if t.Deleted {
+			return false, nil
+		}
+		t.Delete(tx.Now)
+		return true, nil
+	})
+}
+
+// writeSpecs writes the definitions of new and edited tasks, and the states of the new.
+func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
+	if len(edited) > 0 {
+		for _, query := range []string{"DELETE FROM tickrun_tasks WHERE id IN (?)", "DELETE FROM tickrun_links WHERE task_id IN (?)"} {
+			if err := tx.exec(query, idsOf(edited)); err != nil {
+				return err
+			}
+		}
+	}
+	var specs, links, states [][]any
+	for _, t := range slices.Concat(created, edited) {
+		text := ""
+		if !t.Deleted {
+			text = encode(&t.Spec)
+		}
+		specs = append(specs, []any{t.ID, t.Spec.Name, strings.ToLower(t.Spec.Name), t.Version, text})
+		for _, tag := range slices.Compact(slices.Sorted(slices.Values(t.Spec.Tags))) {
+			links = append(links, []any{linkTag, tag, t.ID})
+		}
+		for _, parent := range t.Spec.Parents() {
+			links = append(links, []any{linkParent, parent, t.ID})
+		}
+		if t.Spec.Group != "" {
+			links = append(links, []any{linkGroup, t.Spec.Group, t.ID})
+		}
+	}
+	for _, t := range created {
+		states = append(states, stateRow(t, fullWidth))
+	}
+	if err := tx.insert("tickrun_tasks", []string{"id", "name", "folded_name", "version", "spec"}, specs); err != nil {
+		return err
+	}
+	if err := tx.insert("tickrun_links", []string{"kind", "value", "task_id"}, links); err != nil {
+		return err
+	}
+	return tx.insert("tickrun_states", slices.Concat(stateKeys, stateColumns), states)
+}
+
+const selectChains = "SELECT t.name, l.value FROM tickrun_links l JOIN tickrun_tasks t ON t.id = l.task_id WHERE l.kind = ?"
+
+// Chains returns the parents of every task that has some.
+func (tx *Tx) Chains() (map[string][]string, error) {
+	parents := map[string][]string{}
+	var child, parent string
+	return parents, tx.rows(selectChains, []any{linkParent}, []any{&child, &parent}, func() error {
+		parents[child] = append(parents[child], parent)
+		return nil
+	})
+}
+
+// Children names the tasks that run after this one.
+func (tx *Tx) Children(name string) (children []string, err error) {
+	var child string
+	err = tx.rows(selectChains+" AND l.value = ?", []any{linkParent, name}, []any{&child, new(string)}, func() error {
+		children = append(children, child)
+		return nil
+	})
+	slices.Sort(children)
+	return children, err
+}

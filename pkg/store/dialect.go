@@ -1,0 +1,76 @@
+package store
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"strings"
+	"time"
+)
+
+// dialect is what differs between the databases.
+type dialect interface {
+	traits() *traits
+	// list renders "IN (?)" for a []int64 or []string, and returns its arguments.
+	list(values any) (sql string, args []any)
+	// insert, update and remove write many rows at once, in the fastest way
+	// that the database has. Values are int64, string or []byte.
+	insert(tx *Tx, table string, columns []string, rows [][]any) error
+	// update sets columns in the tickrun_states rows that still pass the guard.
+	// Each row starts with the id and revision to match.
+	update(tx *Tx, guard string, columns []string, rows [][]any) (matched int64, err error)
+	remove(tx *Tx, table string, keys []string, rows [][]any) error
+	// withSchemaLock runs migrate while no other node can.
+	withSchemaLock(tx *Tx, migrate func() error) error
+	// define runs one statement of schema.sql.
+	define(tx *Tx, statement string) error
+	// contended reports whether err means that trying again may work.
+	contended(err error) bool
+}
+
+// traits are a dialect's fixed words and bounds.
+type traits struct {
+	begin      map[txMode][]string
+	now        string // selects the clock in milliseconds
+	hasSchema  string // counts the tables named tickrun_settings
+	types      *strings.Replacer
+	numbered   bool   // placeholders are $1, $2
+	forUpdate  string // ends a locking SELECT
+	skipLocked string // the same, passing over locked rows
+	onConflict string // follows an INSERT keyed by name, before "column = ?"
+	indexHint  string // formats an index's name, to follow a table's; may be empty
+	// joinInOrder joins two tables, reading the left one first.
+	joinInOrder string
+	// connect bounds the wait for a connection and a transaction's start, and
+	// patience the wait for each statement, if a network can get in the way.
+	connect, patience time.Duration
+}
+
+// serverConnect is how soon a node says that a silent server is away.
+const serverConnect = 4 * time.Second
+
+// serverPatience outlasts the server's own lock timeout.
+func serverPatience(stall time.Duration) time.Duration { return stall + 10*time.Second }
+
+func serverPools(connector driver.Connector, size int, idle time.Duration) pools {
+	shared := pool(sql.OpenDB(connector), size-1, idle)
+	return pools{read: shared, write: shared, lease: pool(sql.OpenDB(connector), 1, idle)}
+}
+
+func pool(db *sql.DB, size int, idle time.Duration) *sql.DB {
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	db.SetConnMaxIdleTime(idle)
+	return db
+}
+
+// each formats every name and joins the results. In the format, %s is the name.
+func each(names []string, format, separator string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = strings.ReplaceAll(format, "%s", name)
+	}
+	return strings.Join(parts, separator)
+}
+
+// stateKeys start each row of a dialect's update.
+var stateKeys = []string{"id", "revision"}

@@ -1,0 +1,194 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Conditions on tickrun_states s. A running task keeps the due_at that it was
+// claimed at, so the one index on it finds the running, the due and the overdue.
+const (
+	isRunning = "s.status = 1"
+	isFree    = "s.status <> 1"
+	dueBy     = "s.kind IN (0, 1) AND s.due_at <= ?"
+)
+
+// The spec comes by subquery so that a locking read locks the state alone. It
+// is NULL if an edit committed while the read waited for its lock.
+const selectTasks = `SELECT s.id, s.revision, s.version, s.state,
+	(SELECT t.spec FROM tickrun_tasks t WHERE t.id = s.id AND t.version = s.version) FROM tickrun_states s`
+
+// loadTasks runs selectTasks with the rest of a query.
+func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
+	var tasks, nameless, damaged []*task.Task
+	var id int64
+	var stored task.Stored
+	var state, spec sql.RawBytes
+	err := tx.rows(selectTasks+rest, args, []any{&id, &stored.Revision, &stored.Version, &state, &spec}, func() error {
+		t := &task.Task{ID: id, Version: stored.Version, Stored: stored}
+		if decode(state, &t.State) != nil {
+			damaged = append(damaged, t)
+		}
+		if t.Spec, t.Unreadable = decodeSpec(spec); t.Unreadable != nil {
+			nameless = append(nameless, t)
+		}
+		tasks = append(tasks, t)
+		return nil
+	})
+	if err == nil {
+		err = tx.reloadSpecs(nameless)
+	}
+	for _, t := range damaged {
+		if err == nil {
+			err = tx.salvageState(t)
+		}
+	}
+	return tasks, err
+}
+
+func decodeSpec(text []byte) (spec task.Spec, err error) {
+	if err := decode(text, &spec); err != nil {
+		// The library's message would quote the text, which may hold credentials.
+		return task.Spec{}, errors.New("it is not valid JSON of a task")
+	}
+	if spec.Name == "" || spec.Command == "" && spec.HTTP == nil {
+		return task.Spec{}, errors.New("it lacks a name, or both command and http")
+	}
+	return spec, nil
+}
+
+// reloadSpecs takes the slow way for tombstones, unreadable specs, and those
+// edited under a locking read.
+func (tx *Tx) reloadSpecs(tasks []*task.Task) error {
+	for batch := range slices.Chunk(tasks, batchRows) {
+		byID := index(batch)
+		var id int64
+		var name string
+		var spec []byte
+		err := tx.rows("SELECT id, name, spec FROM tickrun_tasks WHERE id IN (?)", []any{idsOf(batch)}, []any{&id, &name, &spec}, func() error {
+			t := byID[id]
+			if t.Deleted, t.Unreadable = len(spec) == 0, nil; !t.Deleted {
+				t.Spec, t.Unreadable = decodeSpec(spec)
+			}
+			t.Spec.Name = name
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// salvageState rebuilds from the columns what the promises rest on, and pauses
+// the task until somebody has looked.
+func (tx *Tx) salvageState(t *task.Task) error {
+	var lease int64
+	var due task.Time
+	t.State = task.State{LastSlot: tx.Now}
+	err := tx.scan("SELECT number, lease_id, due_at FROM tickrun_states WHERE id = ?", []any{t.ID}, &t.State.Number, &lease, &due)
+	if lease != 0 {
+		t.State.Current = &task.Flight{Slot: due, Due: due, StartedAt: due, Attempt: 1, Cause: task.BySchedule, Lease: lease}
+	}
+	t.Pause(tx.Now, task.Never, "Tickrun", "its stored state could not be read")
+	return err
+}
+
+func idsOf(tasks []*task.Task) []int64 {
+	ids := make([]int64, len(tasks))
+	for i, t := range tasks {
+		ids[i] = t.ID
+	}
+	return ids
+}
+
+func index(tasks []*task.Task) map[int64]*task.Task {
+	byID := make(map[int64]*task.Task, len(tasks))
+	for _, t := range tasks {
+		byID[t.ID] = t
+	}
+	return byID
+}
+
+// tasksByID returns the tasks in the order of ids, without locking them.
+func (tx *Tx) tasksByID(ids []int64) ([]*task.Task, error) {
+	tasks := make([]*task.Task, 0, len(ids))
+	for batch := range slices.Chunk(ids, batchRows) {
+		loaded, err := tx.loadTasks(" WHERE s.id IN (?)", batch)
+		if err != nil {
+			return nil, err
+		}
+		byID := index(loaded)
+		for _, id := range batch {
+			if t := byID[id]; t != nil {
+				tasks = append(tasks, t)
+			}
+		}
+	}
+	return tasks, nil
+}
+
+func (tx *Tx) lockTasks(ids []int64, lock string) ([]*task.Task, error) {
+	return tx.loadTasks(tx.byPrimaryKey()+"WHERE s.id IN (?) ORDER BY s.id"+lock, ids)
+}
+
+// byPrimaryKey keeps MySQL from scanning, and so locking, a whole small table.
+func (tx *Tx) byPrimaryKey() string {
+	if tx.traits.forUpdate == "" {
+		return " "
+	}
+	return tx.using("PRIMARY")
+}
+
+// TaskIDs returns the id of each of these names that has or had a task.
+func (tx *Tx) TaskIDs(names []string) (map[string]int64, error) {
+	ids := make(map[string]int64, len(names))
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isText(name) })
+	for batch := range slices.Chunk(names, batchRows) {
+		var id int64
+		var name string
+		err := tx.rows("SELECT id, name FROM tickrun_tasks WHERE name IN (?)", []any{batch}, []any{&id, &name}, func() error {
+			ids[name] = id
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+func (tx *Tx) taskID(name string) (int64, error) {
+	ids, err := tx.TaskIDs([]string{name})
+	if err == nil && ids[name] == 0 {
+		err = fmt.Errorf("task %q: %w", name, ErrNotFound)
+	}
+	return ids[name], err
+}
+
+// Task returns the task of this name. It may be a tombstone (Deleted), whose
+// history and run in progress can still be read.
+func (tx *Tx) Task(name string) (*task.Task, error) {
+	id, err := tx.taskID(name)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := tx.tasksByID([]int64{id})
+	if err != nil {
+		return nil, err
+	}
+	return tasks[0], nil
+}
+
+// runningTasks returns the tasks with a run in progress that meet a further condition.
+func (tx *Tx) runningTasks(condition string, args ...any) ([]*task.Task, error) {
+	return tx.loadTasks(tx.using("tickrun_states_due")+"WHERE "+dueBy+" AND "+isRunning+condition, append([]any{tx.runningBound()}, args...)...)
+}
+
+// runningBound is a due_at that no visible running task exceeds. The snapshot
+// can be a little younger than Now.
+func (tx *Tx) runningBound() task.Time { return tx.clock().Now() + 1000 }

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/tickrun/tickrun/pkg/dburl/pgurl"
+)
+
+type postgresDialect struct{ words traits }
+
+func openPostgres(url string, size int, stall time.Duration) (dialect, pools, error) {
+	config, err := pgurl.Postgres(url)
+	if err != nil {
+		return nil, pools{}, err
+	}
+	// Settings are local to each transaction, which is all that PgBouncer keeps.
+	// tcp_user_timeout ends a session whose client stopped reading a result.
+	timeouts := each([]string{"idle_in_transaction_session_timeout", "lock_timeout", "tcp_user_timeout"},
+		fmt.Sprintf("; SET LOCAL %%s = %d", stall.Milliseconds()), "") + "; SET LOCAL jit = off"
+	// A burst makes every estimate wrong, so the tick's queries keep to their indexes.
+	indexed := each([]string{"seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin"}, "; SET LOCAL enable_%s = off", "")
+	const snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	return &postgresDialect{traits{
+		begin: map[txMode][]string{
+			writing: {"BEGIN ISOLATION LEVEL READ COMMITTED" + timeouts + indexed},
+			peeking: {snapshot + timeouts + indexed},
+			reading: {snapshot + timeouts + "; SET LOCAL plan_cache_mode = force_custom_plan"},
+		},
+		now:         "SELECT FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::bigint",
+		hasSchema:   "SELECT COUNT(*) FROM pg_class WHERE relname = 'tickrun_settings' AND pg_table_is_visible(oid)",
+		numbered:    true,
+		joinInOrder: "CROSS JOIN",
+		forUpdate:   " FOR UPDATE",
+		skipLocked:  " FOR UPDATE SKIP LOCKED",
+		onConflict:  "ON CONFLICT (name) DO UPDATE SET",
+		connect:     serverConnect,
+		patience:    serverPatience(stall),
+		types: strings.NewReplacer("{id}", "BIGINT", "{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+			"{key}", `TEXT COLLATE "C"`, "{text}", "TEXT", "{blob}", "BYTEA", "{table}", "",
+			// Room on each page lets a claim update rows in place.
+			"{hot table}", "WITH (fillfactor = 40)"),
+	}}, serverPools(stdlib.GetConnector(*config), size, 5*time.Minute), nil
+}
+
+func (d *postgresDialect) traits() *traits { return &d.words }
+
+func (*postgresDialect) list(values any) (string, []any) { return "= ANY(?)", []any{values} }
+
+// unnest turns rows into a table v, sent as one array for each column.
+func unnest(columns []string, rows [][]any) (string, []any) {
+	casts, arrays := make([]string, len(columns)), make([]any, len(columns))
+	for i, value := range rows[0] {
+		switch value.(type) {
+		case int64:
+			casts[i], arrays[i] = "bigint", columnOf[int64](rows, i)
+		case string:
+			casts[i], arrays[i] = "text", columnOf[string](rows, i)
+		default:
+			casts[i], arrays[i] = "bytea", columnOf[[]byte](rows, i)
+		}
+		casts[i] = fmt.Sprintf("$%d::%s[]", i+1, casts[i])
+	}
+	return fmt.Sprintf("unnest(%s) AS v (%s)", strings.Join(casts, ", "), strings.Join(columns, ", ")), arrays
+}
+
+func columnOf[T any](rows [][]any, index int) []T {
+	column := make([]T, len(rows))
+	for i, row := range rows {
+		column[i] = row[index].(T)
+	}
+	return column
+}
+
+func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
+	source, args := unnest(columns, rows)
+	_, err := tx.execRaw(fmt.Sprintf("INSERT INTO %s (%s) SELECT * FROM %s", table, strings.Join(columns, ", "), source), args)
+	return err
+}
+
+func (*postgresDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+	source, args := unnest(slices.Concat(stateKeys, columns), rows)
+	return tx.execRaw(fmt.Sprintf("UPDATE tickrun_states s SET revision = s.revision + 1, %s FROM %s WHERE %s AND %s",
+		each(columns, "%s = v.%s", ", "), source, each(stateKeys, "s.%s = v.%s", " AND "), guard), args)
+}
+
+func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
+	source, args := unnest(keys, rows)
+	_, err := tx.execRaw(fmt.Sprintf("DELETE FROM %s s USING %s WHERE %s", table, source, each(keys, "s.%s = v.%s", " AND ")), args)
+	return err
+}
+
+func (*postgresDialect) withSchemaLock(tx *Tx, migrate func() error) error {
+	if err := tx.exec("SELECT pg_advisory_xact_lock(hashtext('tickrun schema'))"); err != nil {
+		return err
+	}
+	return migrate()
+}
+
+func (*postgresDialect) define(tx *Tx, statement string) error { return tx.exec(statement) }
+
+func (*postgresDialect) contended(err error) bool {
+	const serialization, deadlock, lockTimeout, idleTimeout = "40001", "40P01", "55P03", "25P03"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{serialization, deadlock, lockTimeout, idleTimeout}, failure.Code)
+}

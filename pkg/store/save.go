@@ -1,0 +1,162 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// stateColumns are ordered so that each kind of write sets a prefix of them.
+// A claim sets the fewest, none of them in the index of due tasks.
+var stateColumns = []string{
+	"state", "status", "number", "lease_id", "stop_at", "paused_until", "overdue_at",
+	"due_at", "overdue_told", "failing", "last_failure", "last_run_at", "exectime_us",
+	"version", "deleted", "kind", "placement", "timeout_ms", "group_name",
+}
+
+const claimWidth, stateWidth, fullWidth = 7, 13, 19
+
+// stateRow gives stateKeys, then the first width of stateColumns.
+func stateRow(t *task.Task, width int) []any {
+	s := &t.State
+	var lease int64
+	if s.Current != nil {
+		lease = s.Current.Lease
+	}
+	stopAt, _ := t.StopAt()
+	row := append(make([]any, 0, len(stateKeys)+width), t.ID, t.Stored.Revision,
+		encode(s), int64(t.Status()), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
+	if width >= stateWidth {
+		row = append(row, int64(t.DueAt()), flag(s.OverdueTold), flag(s.ConsecutiveFailures > 0 && !t.Deleted),
+			s.LastFailure, int64(s.LastRunAt), s.ExectimeMicros)
+	}
+	if width >= fullWidth {
+		needs := t.Spec.Needs()
+		row = append(row, t.Version, flag(t.Deleted), int64(needs.Kind), needs.Placement, needs.Timeout.Milliseconds(), t.Spec.Group)
+	}
+	return row
+}
+
+// Change locks the tasks with these ids, passes each to change, and saves
+// those for which it reports true, together with their effects. Some may be
+// tombstones (Deleted).
+func (tx *Tx) Change(ids []int64, change func(*task.Task) (changed bool, err error)) error {
+	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), batchRows) {
+		tasks, err := tx.lockTasks(batch, tx.traits.forUpdate)
+		if err != nil {
+			return err
+		}
+		var changed []*task.Task
+		for _, t := range tasks {
+			ok, err := change(t)
+			if err != nil {
+				return err
+			}
+			if ok {
+				changed = append(changed, t)
+			}
+		}
+		if err := tx.save(changed, anyStatus); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ChangeTask is Change for one task by name, which is saved unless change
+// fails. It returns the task as saved.
+func (tx *Tx) ChangeTask(name string, change func(*task.Task) error) (saved *task.Task, err error) {
+	id, err := tx.taskID(name)
+	if err != nil {
+		return nil, err
+	}
+	err = tx.Change([]int64{id}, func(t *task.Task) (bool, error) {
+		saved = t
+		return true, change(t)
+	})
+	return saved, err
+}
+
+const anyStatus = "TRUE"
+
+// save writes locked or new tasks and their effects. Each row must still pass
+// the guard and have the revision that was read, or the transaction starts over.
+func (tx *Tx) save(tasks []*task.Task, guard string) error {
+	var created, defined []*task.Task
+	rows := map[int][][]any{}
+	for _, t := range tasks {
+		width := stateWidth
+		switch {
+		case t.Stored.Version == 0:
+			created = append(created, t)
+			continue
+		case t.Stored.Version != t.Version:
+			defined, width = append(defined, t), fullWidth
+		case t.State.Current != nil:
+			width = claimWidth
+		}
+		rows[width] = append(rows[width], stateRow(t, width))
+	}
+	for width, rows := range rows {
+		for batch := range batches(rows) {
+			matched, err := tx.store.dialect.update(tx, guard, stateColumns[:width], batch)
+			if err != nil {
+				return err
+			}
+			if matched != int64(len(batch)) {
+				return errContended
+			}
+		}
+	}
+	if err := tx.writeSpecs(created, defined); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if t.Stored.Version != 0 {
+			t.Stored.Revision++
+		}
+		t.Stored.Version = t.Version
+	}
+	return tx.writeEffects(tasks)
+}
+
+func (tx *Tx) writeEffects(tasks []*task.Task) error {
+	for _, t := range tasks {
+		tx.totals.count(&t.Effects)
+		if t.FollowsOn(tx.Now) {
+			tx.followOn = append(tx.followOn, t.ID)
+		}
+	}
+	for _, write := range []func([]*task.Task) error{tx.writeRuns, tx.freeSeats, tx.writeEvents, tx.tellChildren} {
+		if err := write(tasks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tellChildren passes verdicts on to the tasks that run after these.
+func (tx *Tx) tellChildren(tasks []*task.Task) error {
+	var names []string
+	verdicts := map[string][]task.Verdict{}
+	for _, t := range tasks {
+		if len(t.Effects.Verdicts) > 0 {
+			names, verdicts[t.Spec.Name] = append(names, t.Spec.Name), t.Effects.Verdicts
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	children, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? AND value IN (?)", linkParent, names)
+	if err != nil {
+		return err
+	}
+	return tx.Change(children, func(child *task.Task) (bool, error) {
+		for _, parent := range child.Spec.Parents() {
+			for _, verdict := range verdicts[parent] {
+				child.Hear(tx.Now, parent, verdict)
+			}
+		}
+		return true, nil
+	})
+}

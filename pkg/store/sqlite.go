@@ -1,0 +1,132 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+type sqliteDialect struct{}
+
+var sqliteTraits = traits{
+	// One writer at a time holds the whole file, so no row needs a lock.
+	begin:       map[txMode][]string{writing: {"BEGIN IMMEDIATE"}, reading: {"BEGIN"}, peeking: {"BEGIN"}},
+	now:         "SELECT CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)",
+	hasSchema:   "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'tickrun_settings'",
+	onConflict:  "ON CONFLICT (name) DO UPDATE SET",
+	indexHint:   "INDEXED BY %s",
+	joinInOrder: "CROSS JOIN",
+	connect:     time.Minute,
+	types: strings.NewReplacer("{id}", "INTEGER", "{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT",
+		"{key}", "TEXT", "{text}", "TEXT", "{blob}", "BLOB", "{table}", "", "{hot table}", ""),
+}
+
+func openSQLite(path string, size int) (dialect, pools, error) {
+	if strings.Contains(path, "@tcp(") || strings.Contains(path, "password=") {
+		return nil, pools{}, errors.New("the database setting looks like a driver's DSN; write it as postgres://… or mysql://…")
+	}
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = createPrivate(path)
+	}
+	if err != nil {
+		return nil, pools{}, fmt.Errorf("create database: %w", err)
+	}
+	open := func(size int, pragmas ...string) (*sql.DB, error) {
+		query := url.Values{"_pragma": append([]string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)"}, pragmas...)}
+		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+		if err != nil {
+			return nil, err
+		}
+		return pool(db, size, 0), nil
+	}
+	// Writers queue for one connection instead of polling for the file's lock.
+	write, err := open(1, "cache_size(-8000)", "journal_size_limit(67108864)")
+	if err != nil {
+		return nil, pools{}, err
+	}
+	read, err := open(size - 1)
+	return sqliteDialect{}, pools{read: read, write: write, lease: write}, err
+}
+
+// createPrivate makes a new database readable by its owner alone. SQLite gives
+// its side files the same mode. An existing file is never opened here: closing
+// it would drop this process's locks on it.
+func createPrivate(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		return file.Close()
+	}
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		return os.Chmod(path, 0o600)
+	}
+	return err
+}
+
+func (sqliteDialect) traits() *traits { return &sqliteTraits }
+
+func (sqliteDialect) list(values any) (string, []any) {
+	return "IN (SELECT value FROM json_each(?))", []any{encode(values)}
+}
+
+func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
+	_, err := d.repeat(tx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, strings.Join(columns, ", "), each(columns, "?", ", ")), rows)
+	return err
+}
+
+func (d sqliteDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+	rotated := make([][]any, len(rows))
+	for i, row := range rows {
+		rotated[i] = slices.Concat(row[len(stateKeys):], row[:len(stateKeys)])
+	}
+	return d.repeat(tx, fmt.Sprintf("UPDATE tickrun_states AS s SET revision = revision + 1, %s WHERE %s AND %s",
+		each(columns, "%s = ?", ", "), each(stateKeys, "%s = ?", " AND "), guard), rotated)
+}
+
+func (d sqliteDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
+	_, err := d.repeat(tx, fmt.Sprintf("DELETE FROM %s WHERE %s", table, each(keys, "%s = ?", " AND ")), rows)
+	return err
+}
+
+// repeat runs one prepared statement for each row: there is no round trip to save.
+func (sqliteDialect) repeat(tx *Tx, query string, rows [][]any) (changed int64, err error) {
+	statement, err := tx.conn.PrepareContext(tx.ctx, query)
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	defer statement.Close()
+	for _, row := range rows {
+		n, err := affected(statement.ExecContext(tx.ctx, row...))
+		if err != nil {
+			return 0, err
+		}
+		changed += n
+	}
+	return changed, nil
+}
+
+func (sqliteDialect) withSchemaLock(_ *Tx, migrate func() error) error { return migrate() }
+
+func (sqliteDialect) define(tx *Tx, statement string) error { return tx.exec(statement) }
+
+func (sqliteDialect) contended(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+}

@@ -1,0 +1,101 @@
+// Package store holds all of Tickrun's SQL. One Store serves SQLite, PostgreSQL
+// and MySQL; a dialect supplies only what differs between them. The database
+// is the only coordinator, and its clock is the only one that counts.
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Errors that callers tell apart.
+var (
+	// ErrUnavailable marks every error of the database itself.
+	ErrUnavailable = errors.New("the database is unavailable")
+	// ErrInDoubt marks a COMMIT that got no answer, and so may yet take effect.
+	ErrInDoubt   = errors.New("the commit was not acknowledged")
+	ErrNotFound  = errors.New("not found")
+	ErrLeaseLost = errors.New("the lease has lapsed")
+	ErrBadCursor = errors.New("the cursor is not one that this list gave out")
+)
+
+// Defaults of Options.
+const (
+	DefaultLease = time.Minute
+	DefaultPool  = 8
+)
+
+// Options says which database to open, and how.
+type Options struct {
+	// URL is a file path, postgres://… or mysql://….
+	URL string
+	// Pool is the most connections to a server, the lease's own included.
+	Pool  int
+	Lease time.Duration
+	// Clock, if set, turns the database's time into the time to go by, so that
+	// tests can move it by hand.
+	Clock func(database task.Time) task.Time
+}
+
+// Store is an open database.
+type Store struct {
+	dialect dialect
+	pools   pools
+	lease   time.Duration
+	clock   func(task.Time) task.Time
+}
+
+// pools keeps renewals from queueing behind other work. Some may be the same.
+type pools struct{ read, write, lease *sql.DB }
+
+// IsSQLite reports whether url names a file rather than a server.
+func IsSQLite(url string) bool { return !strings.Contains(url, "://") }
+
+// Open connects to the database and brings its schema up to date. A database
+// from a newer version is refused untouched.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	s := &Store{lease: cmp.Or(o.Lease, DefaultLease), clock: o.Clock}
+	// A session that idles this long inside a transaction is ended by the
+	// server, so that a stopped node's locks are gone well within a lease.
+	stall := max(s.lease/6, time.Second)
+	size := max(cmp.Or(o.Pool, DefaultPool), 2)
+
+	var err error
+	switch scheme, _, _ := strings.Cut(o.URL, "://"); {
+	case IsSQLite(o.URL):
+		s.dialect, s.pools, err = openSQLite(o.URL, size)
+	case scheme == "postgres" || scheme == "postgresql":
+		s.dialect, s.pools, err = openPostgres(o.URL, size, stall)
+	case scheme == "mysql":
+		s.dialect, s.pools, err = openMySQL(o.URL, size, stall)
+	default:
+		err = errors.New("unknown kind of database; want a file path, postgres://… or mysql://…")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open database: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+// Close closes every connection.
+func (s *Store) Close() error {
+	return errors.Join(s.pools.read.Close(), s.pools.lease.Close(), s.pools.write.Close())
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return s.transact(ctx, s.pools.read, autocommit, func(*Tx) error { return nil })
+}
+
+// LeaseDuration is how long a lease lasts after each renewal.
+func (s *Store) LeaseDuration() time.Duration { return s.lease }

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"errors"
+	"maps"
+	"sort"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// totalShards lets this many transactions add to the totals without waiting.
+const totalShards = 16
+
+// The upper bounds of the histograms' buckets, in seconds. Counts are stored by
+// position, so changing them takes a migration.
+var (
+	ExectimeBounds = []float64{.01, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800}
+	LatenessBounds = []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600}
+)
+
+// Totals counts everything since the database was made. Pruning leaves it alone.
+type Totals struct {
+	Outcomes map[task.Outcome]int64 `json:"outcomes,omitempty"`
+	Skipped  int64                  `json:"skipped,omitempty"`
+	Missed   int64                  `json:"missed,omitempty"`
+	Exectime Histogram              `json:"exectime"`
+	Lateness Histogram              `json:"lateness"`
+	// Hours covers about the last day, by the start of the hour in which runs finished.
+	Hours map[task.Time]Hour `json:"hours,omitempty"`
+}
+
+// Hour counts the runs of one hour.
+type Hour struct {
+	Runs     int64 `json:"runs"`
+	Failures int64 `json:"failures,omitempty"`
+}
+
+// Histogram has a count for each bound, and a last one for what exceeds them all.
+type Histogram struct {
+	Counts [18]uint64 `json:"counts"`
+	Sum    float64    `json:"sum"`
+}
+
+func (h *Histogram) observe(bounds []float64, seconds float64) {
+	h.Counts[sort.SearchFloat64s(bounds, seconds)]++
+	h.Sum += seconds
+}
+
+func (h *Histogram) add(other *Histogram) {
+	for i, count := range other.Counts {
+		h.Counts[i] += count
+	}
+	h.Sum += other.Sum
+}
+
+func (t *Totals) ready() {
+	if t.Outcomes == nil {
+		t.Outcomes = map[task.Outcome]int64{}
+	}
+	if t.Hours == nil {
+		t.Hours = map[task.Time]Hour{}
+	}
+}
+
+func (t *Totals) count(effects *task.Effects) {
+	t.Skipped += effects.Skipped
+	t.Missed += effects.Missed
+	if effects.Recorded == nil {
+		return
+	}
+	run := &effects.Recorded.Run
+	t.ready()
+	t.Outcomes[run.Outcome]++
+	t.addHour(task.At(run.FinishedAt.Truncate(time.Hour)), Hour{Runs: 1, Failures: flag(run.Outcome.IsFailure())})
+	t.Lateness.observe(LatenessBounds, effects.Recorded.Lateness.Seconds())
+	if run.Outcome != task.Lost {
+		t.Exectime.observe(ExectimeBounds, run.Exectime)
+	}
+}
+
+func (t *Totals) addHour(start task.Time, more Hour) {
+	hour := t.Hours[start]
+	t.Hours[start] = Hour{hour.Runs + more.Runs, hour.Failures + more.Failures}
+}
+
+func (t *Totals) add(now task.Time, other *Totals) {
+	t.ready()
+	for outcome, count := range other.Outcomes {
+		t.Outcomes[outcome] += count
+	}
+	for start, hour := range other.Hours {
+		t.addHour(start, hour)
+	}
+	maps.DeleteFunc(t.Hours, func(start task.Time, _ Hour) bool { return now.Sub(start) > 25*time.Hour })
+	t.Skipped += other.Skipped
+	t.Missed += other.Missed
+	t.Exectime.add(&other.Exectime)
+	t.Lateness.add(&other.Lateness)
+}
+
+func (tx *Tx) createTotals() error {
+	rows := make([][]any, totalShards)
+	for shard := range rows {
+		rows[shard] = []any{int64(shard), "{}"}
+	}
+	if err := tx.exec("DELETE FROM tickrun_totals"); err != nil {
+		return err
+	}
+	return tx.insert("tickrun_totals", []string{"shard", "totals"}, rows)
+}
+
+// addTotals adds the transaction's counts to any shard that is not locked.
+func (tx *Tx) addTotals() error {
+	if tx.totals.Outcomes == nil && tx.totals.Skipped == 0 && tx.totals.Missed == 0 {
+		return nil
+	}
+	var shard int64
+	var text []byte
+	err := tx.scan("SELECT shard, totals FROM tickrun_totals ORDER BY shard LIMIT 1"+tx.traits.skipLocked, nil, &shard, &text)
+	if errors.Is(err, ErrNotFound) {
+		return errContended
+	} else if err != nil {
+		return err
+	}
+	var totals Totals
+	if err := decode(text, &totals); err != nil {
+		return err
+	}
+	totals.add(tx.Now, &tx.totals)
+	return tx.exec("UPDATE tickrun_totals SET totals = ? WHERE shard = ?", encode(&totals), shard)
+}
+
+// Totals sums the shards.
+func (tx *Tx) Totals() (*Totals, error) {
+	sum := &Totals{}
+	var text []byte
+	return sum, tx.rows("SELECT totals FROM tickrun_totals ORDER BY shard", nil, []any{&text}, func() error {
+		var shard Totals
+		err := decode(text, &shard)
+		sum.add(tx.Now, &shard)
+		return err
+	})
+}

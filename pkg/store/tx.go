@@ -1,0 +1,173 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+type txMode int
+
+const (
+	autocommit txMode = iota // no transaction, so a stopped node can hold no lock
+	reading
+	peeking // reading, by the tick's own indexed queries
+	writing
+)
+
+const maxAttempts = 6
+
+var (
+	errContended = fmt.Errorf("%w: another node got in the way", ErrUnavailable)
+	// errStale marks a pooled connection that had died before it was used.
+	errStale = errors.New("connection lost")
+)
+
+// Tx is one transaction. Locks are taken in the order definitions, leases,
+// tasks by id, totals; what cannot keep to it relies on the retry of deadlocks.
+type Tx struct {
+	// Now is the database's clock at the start of the transaction.
+	Now task.Time
+
+	store    *Store
+	traits   *traits
+	conn     *sql.Conn
+	ctx      context.Context
+	watchdog *time.Timer // nil where no network can stall
+	readAt   time.Time   // when Now was read, on this node's monotonic clock
+
+	totals   Totals  // to be added at commit
+	followOn []int64 // tasks that this transaction made due
+}
+
+// Update runs change in a transaction and commits it, unless it returns an
+// error. It may run change again after a deadlock, so change must start afresh
+// each time. Once begun it ignores ctx: a cancelled COMMIT would be in doubt.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	return s.transact(ctx, s.pools.write, writing, change)
+}
+
+// View runs read on one consistent snapshot, and takes no locks.
+func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
+	return s.transact(ctx, s.pools.read, reading, read)
+}
+
+func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func(*Tx) error) error {
+	for attempt, stale := 1, 0; ; {
+		err := s.attempt(ctx, db, mode, work)
+		switch {
+		case err == nil || ctx.Err() != nil || errors.Is(err, ErrInDoubt):
+			return err
+		case errors.Is(err, errStale) && stale <= db.Stats().MaxOpenConnections:
+			stale++
+		case (errors.Is(err, errContended) || s.dialect.contended(err)) && attempt < maxAttempts:
+			time.Sleep(rand.N(5 * time.Millisecond << attempt))
+			attempt++
+		default:
+			return err
+		}
+	}
+}
+
+func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(*Tx) error) (err error) {
+	tx := &Tx{store: s, traits: s.dialect.traits(), ctx: context.WithoutCancel(ctx)}
+	waiting, stopWaiting := context.WithTimeout(ctx, tx.traits.connect)
+	defer stopWaiting()
+	if tx.conn, err = db.Conn(waiting); err != nil {
+		return unavailable(err)
+	}
+	defer tx.conn.Close()
+	if tx.traits.patience > 0 {
+		var abort context.CancelFunc
+		tx.ctx, abort = context.WithCancel(tx.ctx)
+		defer abort()
+		deadline, _ := waiting.Deadline()
+		tx.watchdog = time.AfterFunc(time.Until(deadline), abort)
+		defer tx.watchdog.Stop()
+	}
+
+	open := mode != autocommit
+	defer func() {
+		if open {
+			tx.rollback()
+		}
+	}()
+	if err := tx.begin(mode); err != nil {
+		return err
+	}
+	if err := work(tx); err != nil || mode == autocommit {
+		return err
+	}
+	if err := tx.addTotals(); err != nil {
+		return err
+	}
+	if err := tx.exec("COMMIT"); err != nil {
+		if mode == writing {
+			return fmt.Errorf("%w: %w", ErrInDoubt, err)
+		}
+		return err
+	}
+	open = false
+	return nil
+}
+
+func (tx *Tx) begin(mode txMode) (err error) {
+	// The first answer must come within what is left of the connect limit.
+	watchdog := tx.watchdog
+	tx.watchdog = nil
+	for _, statement := range tx.traits.begin[mode] {
+		if err == nil {
+			err = tx.exec(statement)
+		}
+	}
+	if err == nil {
+		err = tx.readClock()
+	}
+	tx.watchdog = watchdog
+	if err != nil && watchdog != nil && tx.ctx.Err() == nil {
+		return fmt.Errorf("%w: %w", errStale, err)
+	}
+	return err
+}
+
+func (tx *Tx) readClock() error {
+	if err := tx.scan(tx.traits.now, nil, &tx.Now); err != nil {
+		return err
+	}
+	tx.readAt = time.Now()
+	if tx.store.clock != nil {
+		tx.Now = tx.store.clock(tx.Now)
+	}
+	return nil
+}
+
+func (tx *Tx) rollback() {
+	if tx.exec("ROLLBACK") != nil {
+		// The connection may be mid-transaction; this error evicts it from the pool.
+		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+}
+
+// Clock is one reading of the database's clock. It carries on by this node's
+// monotonic clock, so that the node's own time of day never matters.
+type Clock struct {
+	read   task.Time
+	readAt time.Time
+}
+
+func (tx *Tx) clock() Clock { return Clock{tx.Now, tx.readAt} }
+
+// At is the database's time at a local instant. It errs on the early side.
+func (c Clock) At(local time.Time) task.Time { return c.read.Add(local.Sub(c.readAt)) }
+
+// Now is the database's time now.
+func (c Clock) Now() task.Time { return c.At(time.Now()) }
+
+// Until is how long it is until the database's clock has surely reached t.
+func (c Clock) Until(t task.Time) time.Duration { return t.Sub(c.read) - time.Since(c.readAt) }
