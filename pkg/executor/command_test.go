@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -32,14 +33,10 @@ func TestCommandGetsItsSettings(t *testing.T) {
 		"named shell\n":          {Command: "echo named shell", Shell: "sh"},
 		"-c hello\n":             {Command: "hello", Shell: "/bin/echo"},
 		"long\n":                 {Command: "echo long", Env: map[string]string{"A": big[:100_000], "B": big[:100_000], "C": big[:100_000]}},
-		"early\nlate\n":          {Command: "(sleep 0.3; echo late >&3) 3>&1 & echo early"},
+		"late\n":                 {Command: "(sleep 0.3; echo late) &"},
 		"<***> ${secret:KEY} \n": {Command: `printf '<%s' "${A%value}"; sleep 0.1; echo "value> $B $TICKRUN_SECRET_KEY"`, Env: map[string]string{"A": "${secret:KEY}", "B": "$${secret:KEY}"}},
 	} {
-		got := f.run(spec)
-		if output == "early\nlate\n" && string(got.Output.Kept) == "late\nearly\n" {
-			continue // a busy machine
-		}
-		wantOutput(t, got, output)
+		wantOutput(t, f.run(spec), output)
 	}
 }
 
@@ -186,6 +183,8 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 	want(t, f.Run(t.Context(), f.permit, job), task.Interrupted, "could not renew its lease")
 	// As when the node is stopped just after its own check.
 	want(t, f.commands.run(t.Context(), f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
+	job = jobOf(get(serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the request was sent") })))
+	want(t, f.requests.run(t.Context(), f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
 	if _, err := os.Stat(mark); err == nil {
 		t.Error("the command ran")
 	}

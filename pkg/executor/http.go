@@ -10,7 +10,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/egress"
@@ -37,7 +36,7 @@ func newRequester(opts Options) *requester {
 		// When a reused connection dies, net/http silently sends the request
 		// again. It asks for a proxy before each try, which is the place to refuse.
 		Proxy: func(req *http.Request) (*url.URL, error) {
-			if req.Context().Value(exchangeKey{}).(*exchange).sent.Load() {
+			if req.Context().Value(exchangeKey{}).(*exchange).connected {
 				return nil, errHungUp
 			}
 			return proxy(req)
@@ -55,7 +54,9 @@ func newRequester(opts Options) *requester {
 type exchange struct {
 	context.Context
 	trace httptrace.ClientTrace
-	sent  atomic.Bool
+	// connected means that the server may have got the request. Over HTTP/1,
+	// net/http calls GotConn and Proxy on the goroutine of the run.
+	connected bool
 }
 
 type exchangeKey struct{}
@@ -75,7 +76,13 @@ func (r *requester) run(ctx context.Context, p *Permit, job *Job, secrets *secre
 	defer context.AfterFunc(p.ended, func() { cancel(lapsed) })()
 
 	x := new(exchange)
-	x.trace.WroteHeaders = func() { x.sent.Store(true) }
+	x.trace.GotConn = func(got httptrace.GotConnInfo) {
+		x.connected = true
+		if !p.Live() { // the node may have been stopped since it last looked
+			cancel(lapsed)
+			got.Conn.Close()
+		}
+	}
 	x.Context = httptrace.WithClientTrace(ctx, &x.trace)
 
 	req, err := r.newRequest(x, job, secrets)
@@ -109,7 +116,7 @@ func (x *exchange) failure(err error) task.Result {
 	}
 	_, ofNetwork := errors.AsType[*net.OpError](err)
 	switch {
-	case !x.sent.Load() || ofNetwork || errors.Is(err, errHungUp):
+	case !x.connected || ofNetwork || errors.Is(err, errHungUp):
 		return failed(err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return failed(errHungUp)
