@@ -65,6 +65,7 @@ func (r *Relay) Close() {
 	if r.midLine {
 		r.to.write("\n")
 	}
+	r.held, r.midLine = nil, false
 }
 
 func (r *Relay) show(data []byte) {

@@ -7,15 +7,15 @@ import (
 )
 
 // When returns an instant as "in 5m" or "2h ago" for a terminal, and as
-// RFC 3339 for a pipe. Nil is the empty text.
-func (s *Stream) When(t *time.Time) string {
+// RFC 3339 for a pipe. The zero time is the empty text.
+func (s *Stream) When(t time.Time) string {
 	switch {
-	case t == nil:
+	case t.IsZero():
 		return ""
 	case s.tty:
-		return Relative(time.Until(*t))
+		return Relative(time.Until(t))
 	default:
-		return Stamp(*t)
+		return Stamp(t)
 	}
 }
 

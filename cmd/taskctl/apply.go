@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/manifest"
+)
+
+// changesShown keeps a large apply from flooding a terminal. A dry run shows all.
+const changesShown = 50
+
+func (a *app) applyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE",
+		Short: "Create and change tasks from a file",
+		Long: `Make the tasks, groups and channels of a YAML or JSON file so, in one transaction.
+With any fault, all are listed and nothing is written. Nothing is deleted without
+--prune, and no pause is undone.`,
+		Example: `  taskctl apply -f tasks.yaml --dry-run
+  taskctl apply -f tasks.yaml --prune
+  taskctl import crontab /etc/crontab | taskctl apply -f -`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageErrorf("unexpected argument %q; name one file, with -f", args[0])
+			}
+			return nil
+		},
+	}
+	var path string
+	cmd.Flags().VarP(oneText(&path), "file", "f", "the task file, or - for standard input")
+	requireFlags(cmd, "file")
+	var params api.ApplyParams
+	cmd.Flags().BoolVar(&params.DryRun, "dry-run", false, "show the differences, and change nothing")
+	cmd.Flags().BoolVar(&params.Prune, "prune", false, "delete the tasks, groups and channels that the file lacks; asks first")
+	yes := yesFlag(cmd)
+	cmd.RunE = a.online(func(ctx context.Context, n *node, _ []string) error {
+		file, err := a.readTaskFile(path)
+		if err != nil {
+			return err
+		}
+		if params.Prune && !params.DryRun && !*yes {
+			if params.PruneDigest, err = a.askToPrune(ctx, n, file); err != nil {
+				return err
+			}
+		}
+		result, err := a.apply(ctx, n, file, params)
+		if err != nil {
+			return err
+		}
+		defer a.checkTicks(ctx, n)
+		if len(result.Warnings) > 0 {
+			defer a.warnf("%s", strings.ReplaceAll(byLine(file)(result.Warnings), "\n", "\nwarning: "))
+		}
+		return a.printApplied(result)
+	})
+	return cmd
+}
+
+// readInput reads a file, or standard input for "-". It stops just past limit,
+// which is enough for a parser to refuse the size.
+func readInput(path string, limit int64) (name string, data []byte, err error) {
+	name, in := "<stdin>", os.Stdin
+	if path != "-" {
+		if in, err = os.Open(path); err != nil {
+			return "", nil, err
+		}
+		defer in.Close()
+		name = path
+	}
+	data, err = io.ReadAll(io.LimitReader(in, limit+1))
+	return name, data, err
+}
+
+func (a *app) readTaskFile(path string) (*manifest.File, error) {
+	name, data, err := readInput(path, manifest.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	defer a.err.Progress("Checking " + name).Stop()
+	return manifest.Parse(name, data)
+}
+
+func (a *app) apply(ctx context.Context, n *node, file *manifest.File, params api.ApplyParams) (*api.ApplyResult, error) {
+	verb := "Applying "
+	if params.DryRun {
+		verb = "Comparing "
+	}
+	defer a.err.Progress(verb + count(len(file.Tasks), "task")).Stop()
+	reply, err := n.ApplyWithResponse(unhurried(ctx), &params, file.Definitions)
+	if err != nil {
+		return nil, listFaults(err, byLine(file))
+	}
+	return reply.JSON200, nil
+}
+
+// askToPrune returns a digest that lets the node delete what was agreed to, and
+// nothing that has appeared since.
+func (a *app) askToPrune(ctx context.Context, n *node, file *manifest.File) (digest string, err error) {
+	plan, err := a.apply(ctx, n, file, api.ApplyParams{DryRun: true, Prune: true})
+	if err != nil {
+		return "", err
+	}
+	var deletions []change
+	for _, c := range changesOf(plan) {
+		if c.action == api.ActionDelete {
+			deletions = append(deletions, c)
+		}
+	}
+	if len(deletions) == 0 {
+		return plan.PruneDigest, nil
+	}
+	printChanges(a.err, deletions)
+	doomed := count(len(deletions), "definition") + " that the file lacks"
+	return plan.PruneDigest, a.confirm(false, "deleting "+doomed, "Delete "+doomed+"?")
+}
+
+// change is a change to a task, a group or a channel.
+type change struct {
+	action     api.Action
+	kind, name string
+	printDiff  func(to *term.Stream) error
+}
+
+func changesOf(result *api.ApplyResult) []change {
+	var changes []change
+	for _, c := range result.Groups {
+		changes = append(changes, change{c.Action, "group", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, marshalGroup) }})
+	}
+	for _, c := range result.Channels {
+		changes = append(changes, change{c.Action, "channel", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, marshalChannel) }})
+	}
+	for _, c := range result.Tasks {
+		changes = append(changes, change{c.Action, "task", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, manifest.MarshalTask) }})
+	}
+	return changes
+}
+
+var actionColors = map[api.Action]term.Color{api.ActionCreate: term.Green, api.ActionUpdate: term.Yellow, api.ActionDelete: term.Red}
+
+func (c change) print(to *term.Stream) {
+	format := "%s\t%s\t%s\n"
+	if to.IsTerminal() {
+		format = "%s %s %s\n"
+	}
+	to.Printf(format, actionColors[c.action].Text(string(c.action)), c.kind, term.Bold.Text(c.name))
+}
+
+func printChanges(to *term.Stream, changes []change) {
+	for i, c := range changes {
+		if i == changesShown && to.IsTerminal() {
+			to.Printf("… and %d more\n", len(changes)-i)
+			return
+		}
+		c.print(to)
+	}
+}
+
+func (a *app) printApplied(result *api.ApplyResult) error {
+	if a.json {
+		return a.printJSON(result)
+	}
+	changes := changesOf(result)
+	counts := "%d created, %d updated, %d deleted, %d unchanged"
+	if result.DryRun {
+		counts = "%d to create, %d to update, %d to delete, %d unchanged"
+	}
+	counts = "Tasks: " + fmt.Sprintf(counts, result.Created, result.Updated, result.Deleted, result.Unchanged) + "."
+	if !result.DryRun {
+		printChanges(a.out, changes)
+		return a.done(result, "%s", counts)
+	}
+	var err error
+	for _, c := range changes {
+		c.print(a.out)
+		err = errors.Join(err, c.printDiff(a.out))
+	}
+	a.out.Printf("%s This was a dry run.\n", counts)
+	return err
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/pkg/api"
+)
+
+// completionPatience keeps a slow node from freezing the shell.
+const completionPatience = 5 * time.Second
+
+var (
+	completeTasks   = completeFrom(taskNames)
+	completeTask    = firstArgument(completeTasks)
+	completeChannel = firstArgument(completeFrom(channelNames))
+	completeToken   = firstArgument(completeFrom(tokenNames))
+)
+
+// completeFrom offers the names that a node knows, and nothing if it is not there.
+func completeFrom(list func(ctx context.Context, n *node, typed string) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		n, err := connect()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		defer cancel()
+		return slices.DeleteFunc(list(ctx, n, typed), func(name string) bool {
+			// Bash expands what it is offered, so a name must not be able to run anything.
+			return !strings.HasPrefix(name, typed) || slices.Contains(args, name) || strings.ContainsAny(name, "$`<>")
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
+	}
+}
+
+func taskNames(ctx context.Context, n *node, typed string) (names []string) {
+	if reply, err := n.ListTasksWithResponse(ctx, &api.ListTasksParams{Q: typed, Limit: pageSize}); err == nil {
+		for _, t := range reply.JSON200.Tasks {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func channelNames(ctx context.Context, n *node, _ string) (names []string) {
+	if reply, err := n.ListChannelsWithResponse(ctx); err == nil {
+		for _, channel := range reply.JSON200.Channels {
+			names = append(names, channel.Name)
+		}
+	}
+	return names
+}
+
+func tokenNames(ctx context.Context, n *node, _ string) (names []string) {
+	if reply, err := n.ListTokensWithResponse(ctx); err == nil {
+		for _, token := range reply.JSON200.Tokens {
+			names = append(names, token.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/manifest"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const (
+	exitFine   = 0
+	exitFailed = 1
+	exitMisuse = 2
+)
+
+// usageError is a command line that cannot be carried out as it was typed.
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+var errDeclined = errors.New("nothing was changed")
+
+// report is the one place where an error is printed and becomes an exit code.
+func (a *app) report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return exitFine
+	}
+	a.printError(err)
+	if _, misuse := errors.AsType[usageError](err); misuse || !a.began {
+		a.err.Printf("See '%s --help'.\n", cmd.CommandPath())
+		return exitMisuse
+	}
+	return exitFailed
+}
+
+func (a *app) printError(err error) {
+	if _, placed := errors.AsType[*manifest.Error](err); placed {
+		a.err.Printf("%s\n", err) // each line starts with file:line, for editors to follow
+		return
+	}
+	a.err.Printf("%s %s\n", term.Red.Text("taskctl:"), strings.TrimSpace(err.Error()))
+}
+
+func (a *app) warnf(format string, args ...any) {
+	a.err.Printf("%s %s\n", term.Yellow.Text("warning:"), fmt.Sprintf(format, args...))
+}
+
+// refusedWith reports whether err is a node's refusal with this HTTP status.
+func refusedWith(err error, status int) bool {
+	problem, refused := errors.AsType[*api.Problem](err)
+	return refused && problem.Status == status
+}
+
+// listFaults adds the faults of a node's refusal to its text, one a line.
+func listFaults(err error, describe func([]api.Fault) string) error {
+	problem, refused := errors.AsType[*api.Problem](err)
+	if !refused || len(problem.Faults) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, describe(problem.Faults))
+}
+
+// byField describes the faults of the one task that a command is about.
+func byField(faults []api.Fault) string {
+	var lines []string
+	for _, f := range faults {
+		lines = append(lines, "  "+task.Problem{Field: f.Field, Message: f.Message}.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// byLine describes faults by where they stand in file.
+func byLine(file *manifest.File) func([]api.Fault) string {
+	return func(faults []api.Fault) string {
+		found := make([]task.Fault, len(faults))
+		for i, f := range faults {
+			found[i] = task.Fault{Section: f.Section, Index: f.Index, Name: f.Name, Problem: task.Problem{Field: f.Field, Message: f.Message}}
+		}
+		return file.Explain(found).Error()
+	}
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const (
+	pollEvery = 300 * time.Millisecond
+	// outageLimit is how long a follower outlasts a restart of a node or its database.
+	outageLimit = 30 * time.Second
+)
+
+// outputReader prints a run's output as it comes or, with --json, keeps it for
+// the one object that is printed at the end.
+type outputReader struct {
+	app    *app
+	node   *node
+	task   string
+	number int64
+	offset int64
+	relay  *term.Relay
+	kept   []byte
+}
+
+func (a *app) outputReader(n *node, name string, number int64) *outputReader {
+	return &outputReader{app: a, node: n, task: name, number: number, relay: a.out.Relay()}
+}
+
+// read passes on what has been written since the last read.
+func (r *outputReader) read(ctx context.Context) (ended bool, err error) {
+	reply, err := r.node.GetRunOutputWithResponse(ctx, r.task, r.number, &api.GetRunOutputParams{Offset: r.offset})
+	if err != nil {
+		return false, err
+	}
+	r.offset = max(r.offset, reply.Headers200.TickrunNextOffset)
+	if r.app.json {
+		r.kept = append(r.kept, reply.Body...)
+	} else if _, err := r.relay.Write(reply.Body); err != nil {
+		return true, err
+	}
+	return reply.Headers200.TickrunOutcome != task.Running, nil
+}
+
+// follow reads until the run has ended.
+func (r *outputReader) follow(ctx context.Context) error {
+	for lastAnswer := time.Now(); ; {
+		ended, err := r.read(ctx)
+		if err == nil {
+			lastAnswer = time.Now()
+		}
+		if ended || err != nil && (!isOutage(err) || time.Since(lastAnswer) > outageLimit) {
+			return err
+		}
+		if err := sleep(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// isOutage reports whether the same request may succeed later.
+func isOutage(err error) bool {
+	problem, refused := errors.AsType[*api.Problem](err)
+	return !refused || problem.Status == http.StatusServiceUnavailable
+}
+
+func sleep(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(pollEvery):
+		return nil
+	}
+}
+
+func (r *outputReader) close() { r.relay.Close() }
+
+// finish ends the output and returns the run as it stands.
+func (r *outputReader) finish(ctx context.Context) (*task.Run, error) {
+	r.close()
+	reply, err := r.node.GetRunWithResponse(ctx, r.task, r.number)
+	if err != nil {
+		return nil, err
+	}
+	if r.app.json {
+		err = r.app.printJSON(struct {
+			*task.Run
+			Output string `json:"output"`
+		}{reply.JSON200, string(r.kept)})
+	}
+	return reply.JSON200, err
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+)
+
+// selectTasks lets a command take names, --tag or --all.
+func selectTasks(cmd *cobra.Command, allUsage string) *api.Selection {
+	selection := new(api.Selection)
+	cmd.Flags().Var(oneText(&selection.Tag), "tag", "every task with this tag")
+	cmd.Flags().BoolVar(&selection.All, "all", false, allUsage)
+	cmd.ValidArgsFunction = completeTasks
+	cmd.Args = func(cmd *cobra.Command, names []string) error {
+		selection.Names = names
+		ways := 0
+		for _, given := range []bool{len(names) > 0, selection.Tag != "", selection.All} {
+			if given {
+				ways++
+			}
+		}
+		if ways != 1 {
+			return usageErrorf("say which tasks to %s, in one way: by name, with --tag or with --all", cmd.Name())
+		}
+		return nil
+	}
+	return selection
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pause (NAME... | --tag TAG | --all)",
+		Short: "Hold tasks back from their schedules",
+		Long:  "Hold tasks back from their schedules. Runs in progress go on, and no apply undoes a pause.",
+		Example: `  taskctl pause backup --for 2h --reason 'disk swap'
+  taskctl pause --tag billing
+  taskctl pause --all --reason 'database upgrade'`,
+	}
+	selection := selectTasks(cmd, "every task, also those created later")
+	var pause api.PauseRequest
+	spanFlag(cmd, &pause.For, "for", "resume by itself after this long")
+	cmd.Flags().StringVar(&pause.Reason, "reason", "", "why, for whoever wonders")
+	cmd.RunE = a.online(func(ctx context.Context, n *node, names []string) error {
+		paused := func(result any, what string, until time.Time) error {
+			return a.done(result, "Paused %s%s.", what, when(pause.For != 0, fmt.Sprintf(" for %s, until %s", pause.For, term.Stamp(until))))
+		}
+		if len(names) == 1 {
+			reply, err := n.PauseTaskWithResponse(ctx, names[0], pause)
+			if err != nil {
+				return err
+			}
+			return paused(reply.JSON200, names[0], reply.JSON200.Pause.Until)
+		}
+		progress := a.err.Progress("Pausing")
+		reply, err := n.PauseTasksWithResponse(unhurried(ctx), api.BulkPauseRequest{
+			Names: names, Tag: selection.Tag, All: selection.All, For: pause.For, Reason: pause.Reason,
+		})
+		progress.Stop()
+		switch {
+		case err != nil:
+			return err
+		case selection.All:
+			return paused(reply.JSON200, "all tasks", reply.JSON200.Until)
+		case selection.Tag != "" && reply.JSON200.Count == 0:
+			return fmt.Errorf("no task has the tag %q, so nothing was paused", selection.Tag)
+		}
+		return paused(reply.JSON200, count(reply.JSON200.Count, "task"), reply.JSON200.Until)
+	})
+	return cmd
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resume (NAME... | --tag TAG | --all)",
+		Aliases: []string{"unpause"},
+		Short:   "Put paused tasks back on their schedules",
+		Long:    "Put paused tasks back on their schedules. Slots that went by do not run;\nit prints the backfill command that would run them.",
+		Example: "  taskctl resume backup\n  taskctl resume --all",
+	}
+	selection := selectTasks(cmd, "lift 'pause --all'; tasks paused one by one stay paused")
+	cmd.RunE = a.online(func(ctx context.Context, n *node, names []string) error {
+		if len(names) == 1 {
+			return a.resumeOne(ctx, n, names[0])
+		}
+		progress := a.err.Progress("Resuming")
+		reply, err := n.ResumeTasksWithResponse(unhurried(ctx), *selection)
+		progress.Stop()
+		if err != nil {
+			return err
+		}
+		resumed := reply.JSON200
+		if err := a.done(resumed, "Resumed %s.", count(resumed.Count, "task")); err != nil {
+			return err
+		}
+		a.printPassedSlots(resumed.Tasks...)
+		if resumed.Truncated {
+			a.warnf("slots of more tasks than these went by")
+		}
+		if status, err := n.status(ctx); err == nil && status.Tasks.Paused > 0 && (selection.All || status.PauseAll != nil) {
+			a.warnf("still paused: %s; 'taskctl list --paused' shows which", count(status.Tasks.Paused, "task"))
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) resumeOne(ctx context.Context, n *node, name string) error {
+	reply, err := n.ResumeTaskWithResponse(ctx, name)
+	if err != nil {
+		return err
+	}
+	resumed := reply.JSON200
+	defer a.printPassedSlots(*resumed)
+	switch {
+	case resumed.StillPaused:
+		return a.done(resumed, "%s has no pause of its own now, but all tasks are paused; 'taskctl resume --all' lifts that.", name)
+	case !resumed.WasPaused:
+		return a.done(resumed, "%s was not paused.", name)
+	}
+	return a.done(resumed, "Resumed %s.", name)
+}
+
+func (a *app) printPassedSlots(tasks ...api.Resumed) {
+	for _, t := range tasks {
+		if passed := t.Passed; passed != nil && !a.json {
+			// Fractions of a second matter: the range must name exactly those slots.
+			from, to := passed.From.UTC().Format(time.RFC3339Nano), passed.To.UTC().Format(time.RFC3339Nano)
+			a.out.Printf("%s of %s went by. To catch up:\n  %s\n", count(passed.Count, "slot"), t.Task,
+				term.Bold.Text(commandFor("backfill", t.Task, "--from", from, "--to", to)))
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/schedule"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run NAME",
+		Short: "Run a task now, and show its output",
+		Long: `Run a task now, even a paused or disabled one. It shows the output as it comes,
+and exits with 0 if the run succeeds and 1 if not. Ctrl-C stops the watching,
+not the run.`,
+		Example: `  taskctl run backup
+  taskctl run report --slot 2027-03-01T09:00:00Z
+  taskctl run reindex --no-wait`,
+		Args:              arguments("NAME"),
+		ValidArgsFunction: completeTask,
+	}
+	slot := &instant{past: true}
+	cmd.Flags().Var(slot, "slot", "the slot that the run is told of; without an offset, in the task's zone (default now)")
+	noWait := cmd.Flags().Bool("no-wait", false, "start the run and return; not for nodes that scale to zero")
+	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
+		t, err := n.task(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		params := &api.RunTaskParams{Wait: new(!*noWait)}
+		if slot.text != "" {
+			zone, err := schedule.Zone(t.Timezone)
+			if err != nil {
+				return err
+			}
+			params.Slot = slot.in(zone, time.Now())
+		}
+		if *noWait {
+			return a.startRun(ctx, n, t.Name, params)
+		}
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+		defer stop()
+		if err = a.watchRun(ctx, n, t, params); err != nil && ctx.Err() != nil {
+			return fmt.Errorf("stopped watching, but the run goes on\nTo stop it: %s", commandFor("cancel", t.Name))
+		}
+		return err
+	})
+	return cmd
+}
+
+func (a *app) startRun(ctx context.Context, n *node, name string, params *api.RunTaskParams) error {
+	reply, err := n.RunTaskWithResponse(ctx, name, params)
+	if err != nil {
+		return err
+	}
+	pending := reply.JSON202
+	if pending.State != api.PendingStateRunning {
+		return a.done(pending, "%s#%d is %s. %s", name, pending.Number, pending.State, pending.Why)
+	}
+	return a.done(pending, "Started %s#%d.\nTo follow it: %s", name, pending.Number, commandFor("logs", name, "-f"))
+}
+
+// watchRun asks for a run and shows it to its end. The request stays open
+// meanwhile, because a serverless node has a CPU only while it serves one.
+func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.RunTaskParams) error {
+	var reply *api.RunTaskResponse
+	var err error
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		reply, err = n.RunTaskWithResponse(unhurried(ctx), t.Name, params)
+	}()
+	reader := a.outputReader(n, t.Name, 0)
+	defer reader.close()
+	reader.followUntil(ctx, answered, t.RunNumber)
+
+	switch {
+	case err != nil && (reader.number == 0 || !isOutage(err)):
+		return err
+	case err != nil:
+		// A proxy hung up on the long request. The run goes on, and is known.
+	case reply.JSON200 != nil:
+		reader.turnTo(reply.JSON200.Number)
+	default:
+		reader.turnTo(reply.JSON202.Number)
+		if err := a.awaitStart(ctx, n, reply.JSON202); err != nil {
+			return err
+		}
+	}
+	if err := reader.follow(ctx); err != nil {
+		return err
+	}
+	run, err := reader.finish(ctx)
+	if err != nil {
+		return err
+	}
+	if run.Outcome != task.Succeeded {
+		return errors.New(runSentence(run))
+	}
+	if !a.json {
+		a.err.Printf("%s\n", term.Green.Text(runSentence(run)))
+	}
+	return nil
+}
+
+// followUntil shows the first manual run after run number last, while the
+// request that will confirm its number is unanswered. Errors wait for that answer.
+func (r *outputReader) followUntil(ctx context.Context, answered <-chan struct{}, last int64) {
+	progress := r.app.err.Progress("Starting " + r.task)
+	defer progress.Stop()
+	for {
+		select {
+		case <-answered:
+			return
+		case <-time.After(pollEvery):
+		}
+		if r.number == 0 {
+			t, err := r.node.task(ctx, r.task)
+			if err != nil || t.CurrentRun == nil || t.CurrentRun.Number <= last || t.CurrentRun.Cause != task.ByHand {
+				continue
+			}
+			r.number = t.CurrentRun.Number
+			progress.Stop()
+			if r.app.err.IsTerminal() {
+				r.app.err.Printf("%s\n", term.Dim.Text(runName(t.CurrentRun)+" is running on "+t.CurrentRun.Node))
+			}
+		}
+		_, _ = r.read(ctx)
+	}
+}
+
+// turnTo starts over if the run followed so far was somebody else's.
+func (r *outputReader) turnTo(number int64) {
+	if r.number != 0 && r.number != number {
+		r.close()
+		r.app.warnf("so far this was run #%d, which somebody else started; yours is #%d", r.number, number)
+		r.offset, r.kept = 0, nil
+	}
+	r.number = number
+}
+
+// awaitStart waits for a run that is queued or left for another node. It gives
+// up once the task has stood idle for longer than any ticker explains.
+func (a *app) awaitStart(ctx context.Context, n *node, pending *api.PendingRun) error {
+	name := fmt.Sprintf("%s#%d", pending.Task, pending.Number)
+	if pending.State != api.PendingStateRunning {
+		a.err.Printf("%s is %s. %s\n", name, string(pending.State), pending.Why)
+	}
+	progress := a.err.Progress("Waiting for " + name)
+	defer progress.Stop()
+	for lastBusy := time.Now(); ; {
+		reply, err := n.GetRunWithResponse(ctx, pending.Task, pending.Number)
+		if err == nil && reply.JSON200.Cause != task.ByHand {
+			return fmt.Errorf("the run was canceled before it started; %s is a %s run", name, reply.JSON200.Cause)
+		}
+		if !refusedWith(err, http.StatusNotFound) {
+			return err
+		}
+		t, err := n.task(ctx, pending.Task)
+		if err != nil {
+			return err
+		}
+		if t.CurrentRun != nil {
+			lastBusy = time.Now()
+		} else if time.Since(lastBusy) > task.OverdueAfter {
+			return fmt.Errorf("%s has not started. %s\nTo withdraw it: %s", name, t.Why, commandFor("cancel", t.Name))
+		}
+		if err := sleep(ctx); err != nil {
+			return err
+		}
+	}
+}

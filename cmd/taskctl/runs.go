@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+func (a *app) runsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "runs [NAME]",
+		Aliases:           []string{"history"},
+		Short:             "List runs, newest first",
+		Long:              "List the runs of one task or of all, newest first. A time without an offset is in UTC.",
+		Example:           "  taskctl runs backup\n  taskctl runs --outcome failed --since 24h --limit 0",
+		Args:              arguments("[NAME]"),
+		ValidArgsFunction: completeTask,
+	}
+	var filter api.ListRunsParams
+	choiceFlag(cmd, &filter.Outcome, "outcome", "only runs that are", append([]task.Outcome{task.Running}, task.FinalOutcomes...)...)
+	since, until := &instant{past: true}, &instant{past: true}
+	cmd.Flags().Var(since, "since", "only runs started at or after this, or within this long")
+	cmd.Flags().Var(until, "until", "only runs started before this")
+	limit := limitFlag(cmd, 20)
+	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
+		filter.Task, filter.Since, filter.Until = strings.Join(args, ""), since.in(time.UTC, time.Now()), until.in(time.UTC, time.Now())
+		runs, err := collect(a, "run", int(*limit), func(cursor string, size int) ([]task.Run, string, error) {
+			filter.Cursor, filter.Limit = cursor, size
+			reply, err := n.ListRunsWithResponse(ctx, &filter)
+			if err != nil {
+				return nil, "", err
+			}
+			return reply.JSON200.Runs, reply.JSON200.NextCursor, nil
+		})
+		if err == nil && len(runs) == 0 && filter.Task != "" {
+			_, err = n.task(ctx, filter.Task) // a misspelt name is not an empty history
+		}
+		if err != nil {
+			return err
+		}
+		table := a.out.Table("TASK", "RUN", "OUTCOME", "STARTED", "EXECTIME", "SLOT", "NODE", "NOTE")
+		return printList(a, runs, "There are no such runs.", table.Elastic("NODE", "NOTE"), a.runRow)
+	})
+	return cmd
+}
+
+func (a *app) runRow(run *task.Run) []term.Text {
+	return []term.Text{
+		term.Bold.Text(run.Task),
+		digits(run.Number),
+		outcomeColor(run.Outcome).Text(string(run.Outcome)),
+		term.Plain(a.out.When(run.StartedAt)),
+		term.Plain(a.out.Exectime(run.Exectime)),
+		term.Dim.Text(term.Stamp(run.Slot)),
+		term.Dim.Text(run.Node),
+		term.Plain(join(", ", run.Error,
+			when(run.Cause != task.BySchedule, string(run.Cause)),
+			when(run.Attempt > 1, fmt.Sprintf("attempt %d", run.Attempt)),
+			when(run.Skipped > 0, fmt.Sprintf("%d skipped", run.Skipped)),
+			when(run.Missed > 0, fmt.Sprintf("%d missed", run.Missed)))),
+	}
+}
+
+// runNumber reads the NUMBER of "NAME [NUMBER]". It is 0 if left out.
+func runNumber(args []string) (int64, error) {
+	if len(args) < 2 {
+		return 0, nil
+	}
+	number, err := strconv.ParseInt(strings.TrimPrefix(args[1], "#"), 10, 64)
+	if err != nil || number < 1 {
+		return 0, usageErrorf("%q is not a run's number; put quotes around a name with spaces", args[1])
+	}
+	return number, nil
+}
+
+// runSentence says how a run ended.
+func runSentence(run *task.Run) string {
+	verb := strings.ReplaceAll(string(run.Outcome), "_", " ")
+	if run.Outcome == task.Canceled || run.Outcome == task.Interrupted || run.Outcome == task.Lost {
+		verb = "was " + verb
+	}
+	return join(": ", fmt.Sprintf("%s %s after %s", runName(run), verb, term.Length(run.Exectime)), run.Error)
+}
