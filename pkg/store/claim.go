@@ -142,30 +142,36 @@ func (s *Store) Confirm(ctx context.Context, lease int64, doubtful []*task.Task)
 
 // Outlook is what lies ahead of a tick.
 type Outlook struct {
-	// Due holds, for each reach, when its next task is due, or task.Never.
-	Due []task.Time
-	// Blocked means that a task in reach waits for a seat in a full group.
+	Next  []Next // one for each reach
+	Clock Clock
+}
+
+// Next is what a reach holds.
+type Next struct {
+	// Due is when its next task is due, or task.Never.
+	Due task.Time
+	// Blocked means that an earlier task waits for a seat in a full group.
 	Blocked bool
-	Clock   Clock
 }
 
 // Peek looks for the next tasks in reach, and takes no lock.
 func (s *Store) Peek(ctx context.Context, reaches []Reach) (outlook Outlook, err error) {
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
-		outlook = Outlook{Clock: tx.clock()}
+		outlook = Outlook{Clock: tx.clock(), Next: make([]Next, len(reaches))}
 		for i := range reaches {
-			due, group, err := tx.nextDue(&reaches[i], nil)
-			if err == nil && group != "" && due <= tx.Now {
+			next := &outlook.Next[i]
+			var group string
+			next.Due, group, err = tx.nextDue(&reaches[i], nil)
+			if err == nil && group != "" && next.Due <= tx.Now {
 				var full map[string]int
 				if full, err = tx.fullGroups(); full[group] > 0 {
-					outlook.Blocked = true
-					due, _, err = tx.nextDue(&reaches[i], full)
+					next.Blocked = true
+					next.Due, _, err = tx.nextDue(&reaches[i], full)
 				}
 			}
 			if err != nil {
 				return err
 			}
-			outlook.Due = append(outlook.Due, due)
 		}
 		return nil
 	})

@@ -68,9 +68,10 @@ func (s *Store) CheckMail(ctx context.Context) (mail Mail, err error) {
 	return mail, err
 }
 
-// TellOverdue puts a batch of overdue tasks in the outbox, each once.
-func (s *Store) TellOverdue(ctx context.Context) error {
-	return s.Update(ctx, func(tx *Tx) error {
+// TellOverdue puts a batch of overdue tasks in the outbox, each once, and reports
+// whether there may be more.
+func (s *Store) TellOverdue(ctx context.Context) (more bool, err error) {
+	err = s.Update(ctx, func(tx *Tx) error {
 		ids, err := tx.untoldOverdue(batchRows)
 		if err != nil {
 			return err
@@ -86,8 +87,10 @@ func (s *Store) TellOverdue(ctx context.Context) error {
 		for _, t := range tasks {
 			t.TellOverdue(tx.Now, t.Why(cluster))
 		}
+		more = len(tasks) == batchRows
 		return tx.save(tasks, anyStatus)
 	})
+	return more, err
 }
 
 // Message is the events that go to a channel together.

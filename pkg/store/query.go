@@ -76,7 +76,7 @@ func (tx *Tx) using(index string) string {
 
 func (tx *Tx) feedWatchdog() {
 	if tx.watchdog != nil {
-		tx.watchdog.Reset(tx.traits.patience)
+		tx.watchdog.Reset(tx.patience)
 	}
 }
 

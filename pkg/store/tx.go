@@ -40,7 +40,8 @@ type Tx struct {
 	conn     *sql.Conn
 	ctx      context.Context
 	watchdog *time.Timer // nil where no network can stall
-	readAt   time.Time   // when Now was read, on this node's monotonic clock
+	patience time.Duration
+	readAt   time.Time // when Now was read, on this node's monotonic clock
 
 	totals   Totals  // to be added at commit
 	followOn []int64 // tasks that this transaction made due
@@ -77,13 +78,19 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func
 
 func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(*Tx) error) (err error) {
 	tx := &Tx{store: s, traits: s.dialect.traits(), ctx: context.WithoutCancel(ctx)}
-	waiting, stopWaiting := context.WithTimeout(ctx, tx.traits.connect)
+	connect := tx.traits.connect
+	if tx.patience = tx.traits.patience; tx.patience > 0 && db == s.pools.lease {
+		// A renewal must leave time to try again on a new connection.
+		tx.patience = max(s.lease/4, time.Second)
+		connect = min(connect, tx.patience)
+	}
+	waiting, stopWaiting := context.WithTimeout(ctx, connect)
 	defer stopWaiting()
 	if tx.conn, err = db.Conn(waiting); err != nil {
 		return unavailable(err)
 	}
 	defer tx.conn.Close()
-	if tx.traits.patience > 0 {
+	if tx.patience > 0 {
 		var abort context.CancelFunc
 		tx.ctx, abort = context.WithCancel(tx.ctx)
 		defer abort()

@@ -58,5 +58,5 @@ func (t *Task) FollowsOn(now Time) bool {
 		return false
 	}
 	ended := t.Effects.Recorded
-	return ended == nil || ended.Run.Cause != BySchedule || t.slotDueAt() > now
+	return t.State.Manual != nil || ended == nil || ended.Run.Cause != BySchedule || t.slotDueAt() > now
 }

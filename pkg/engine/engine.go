@@ -1,0 +1,178 @@
+// Package engine is the tick: sweep, claim, execute, record. A node keeps
+// nothing here that matters once its runs are recorded.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/notify"
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/version"
+)
+
+// Defaults of Options.
+const (
+	DefaultMaxCommands = 256
+	DefaultMaxRequests = 2000
+)
+
+// Reasons for refusing a tick.
+var (
+	ErrDraining = errors.New("this node is shutting down")
+	ErrBusy     = fmt.Errorf("this node already has %d ticks open", maxOpenTicks)
+)
+
+// Options are a node's settings. Store and Node are required.
+type Options struct {
+	Store  *store.Store
+	Log    *slog.Logger
+	Node   string
+	Labels map[string]string
+	// Budget is the longest that the host lets a request live, or zero.
+	Budget                   time.Duration
+	MaxCommands, MaxRequests int
+	NoCommands               bool
+	Secrets                  *secret.Source
+	AllowLinkLocal           bool
+	Retention                store.Retention
+	PingURL                  string
+}
+
+// Engine runs one node's ticks. The program must have called
+// executor.RunHelperIfAsked.
+type Engine struct {
+	store      *store.Store
+	log        *slog.Logger
+	node       task.Node
+	placements []int64
+	budget     budget
+	retention  store.Retention
+	pingURL    string
+
+	executor *executor.Executor
+	sender   *notify.Sender
+	lanes    []*lane
+	recorder *recorder
+
+	// claiming lets one claim go at a time, and guards lease.
+	claiming sync.Mutex
+	lease    *lease
+
+	draining  context.Context // done once the node claims no more
+	drain     context.CancelFunc
+	running   context.Context // done once its runs must end
+	interrupt context.CancelCauseFunc
+
+	admitting sync.Mutex // orders new ticks against Drain
+	ticks     sync.WaitGroup
+	openTicks atomic.Int64
+
+	announcing, pinging throttle
+}
+
+// New announces the node and returns its Engine.
+func New(ctx context.Context, o Options) (*Engine, error) {
+	budget := budget(o.Budget)
+	if err := budget.check(); err != nil {
+		return nil, err
+	}
+	labels := map[string]string{}
+	maps.Copy(labels, o.Labels)
+	labels["node"] = o.Node
+	e := &Engine{
+		store: o.Store, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), budget: budget, pingURL: o.PingURL,
+		retention: cmp.Or(o.Retention, store.DefaultRetention),
+		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels, NoCommands: o.NoCommands,
+			MaxTimeout: task.Duration(budget.maxTimeout())},
+	}
+	e.placements = e.node.Placements()
+	if err := e.store.Announce(ctx, &e.node, false); err != nil {
+		return nil, fmt.Errorf("announce node: %w", err)
+	}
+
+	secrets := cmp.Or(o.Secrets, secret.NewSource(nil, ""))
+	e.executor = executor.New(executor.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + e.node.Version})
+	e.sender = notify.New(notify.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal})
+	e.draining, e.drain = context.WithCancel(context.Background())
+	e.running, e.interrupt = context.WithCancelCause(context.Background())
+	e.recorder = newRecorder(e)
+	e.lanes = []*lane{newLane(task.KindHTTP, cmp.Or(o.MaxRequests, DefaultMaxRequests), e.execute)}
+	if !o.NoCommands {
+		e.lanes = append(e.lanes, newLane(task.KindCommand, cmp.Or(o.MaxCommands, DefaultMaxCommands), e.execute))
+	}
+	return e, nil
+}
+
+// Node describes this node.
+func (e *Engine) Node() task.Node { return e.node }
+
+// Sender is what this node sends notifications with.
+func (e *Engine) Sender() *notify.Sender { return e.sender }
+
+// InFlight counts this node's runs of a kind that are claimed and have not ended.
+func (e *Engine) InFlight(kind task.Kind) int {
+	for _, lane := range e.lanes {
+		if lane.kind == kind {
+			return lane.inFlight()
+		}
+	}
+	return 0
+}
+
+// Draining reports whether the node is shutting down.
+func (e *Engine) Draining() bool { return e.draining.Err() != nil }
+
+// Drain stops claiming and returns when every run has ended and is recorded,
+// and every tick is over. The lease is renewed until then.
+func (e *Engine) Drain() {
+	e.admitting.Lock()
+	e.drain()
+	e.admitting.Unlock()
+	e.ticks.Wait()
+}
+
+// Interrupt ends the runs that Drain is waiting for.
+func (e *Engine) Interrupt() {
+	e.interrupt(executor.Stop{Outcome: task.Interrupted, Reason: "node " + e.node.Name + " was shut down"})
+}
+
+// Close interrupts what still runs, records it, and gives up the lease.
+func (e *Engine) Close() {
+	e.drain()
+	e.Interrupt()
+	e.Drain()
+	e.executor.Close()
+	e.claiming.Lock()
+	defer e.claiming.Unlock()
+	if e.lease != nil {
+		e.lease.release()
+		e.lease = nil
+	}
+}
+
+// throttle lets something happen at most once in a while.
+type throttle struct {
+	mu   sync.Mutex
+	last time.Time
+}
+
+func (t *throttle) allows(every time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.last) < every {
+		return false
+	}
+	t.last = time.Now()
+	return true
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const (
+	// A finished run waits at most gatherFor for others to share its commit.
+	gatherFor = 20 * time.Millisecond
+	groupRuns = 1000
+	// Past these backlogs, claims wait for the database, and then workers do.
+	backlogRuns  = 2 * groupRuns
+	backlogBytes = 16 << 20
+)
+
+// recorder writes finished runs in groups. Its goroutine lives only while there are some.
+type recorder struct {
+	engine *Engine
+	ready  chan struct{} // a group is full, or no other run is coming
+
+	mu       sync.Mutex
+	pending  []*run
+	bytes    int
+	expected int // runs claimed and not yet finished
+	writing  bool
+	relief   chan struct{} // closed when a group has been taken; nil if nobody waits
+}
+
+func newRecorder(e *Engine) *recorder { return &recorder{engine: e, ready: make(chan struct{}, 1)} }
+
+func (r *recorder) expect(runs int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.expected += runs
+}
+
+// backlog returns nil, or a channel to wait on before claiming more.
+func (r *recorder) backlog() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pending) < backlogRuns {
+		return nil
+	}
+	return r.reliefLocked()
+}
+
+func (r *recorder) reliefLocked() <-chan struct{} {
+	if r.relief == nil {
+		r.relief = make(chan struct{})
+	}
+	return r.relief
+}
+
+func (r *recorder) add(finished *run) {
+	r.mu.Lock()
+	r.pending = append(r.pending, finished)
+	r.bytes += len(finished.ending.Output.Kept)
+	r.expected--
+	if r.completeLocked() {
+		select {
+		case r.ready <- struct{}{}:
+		default:
+		}
+	}
+	if !r.writing {
+		r.writing = true
+		go r.writeAll()
+	}
+	var relief <-chan struct{}
+	if r.bytes >= backlogBytes {
+		relief = r.reliefLocked()
+	}
+	r.mu.Unlock()
+	if relief != nil {
+		<-relief
+	}
+}
+
+func (r *recorder) completeLocked() bool {
+	return r.expected == 0 || len(r.pending) >= groupRuns || r.bytes >= backlogBytes/2
+}
+
+func (r *recorder) writeAll() {
+	for group := r.gather(); group != nil; group = r.gather() {
+		r.write(group)
+	}
+}
+
+func (r *recorder) gather() []*run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.pending) == 0 {
+		r.writing = false
+		return nil
+	}
+	select {
+	case <-r.ready:
+	default:
+	}
+	if !r.completeLocked() {
+		r.mu.Unlock()
+		select {
+		case <-r.ready:
+		case <-time.After(gatherFor):
+		}
+		r.mu.Lock()
+	}
+	group := slices.Clone(r.pending[:min(len(r.pending), groupRuns)])
+	r.pending = slices.Delete(r.pending, 0, len(group))
+	for _, finished := range group {
+		r.bytes -= len(finished.ending.Output.Kept)
+	}
+	if r.relief != nil {
+		close(r.relief)
+		r.relief = nil
+	}
+	return group
+}
+
+// write tries for as long as a lease holds any of the runs. After that a sweep
+// will record them as lost.
+func (r *recorder) write(group []*run) {
+	e := r.engine
+	finished := make([]store.Finished, len(group))
+	for i, run := range group {
+		finished[i] = store.Finished{Claim: run.task, Ending: run.ending}
+	}
+	for attempt, doubted := 1, false; ; attempt++ {
+		receipt, err := e.store.Record(context.Background(), finished)
+		if err == nil {
+			r.settle(group, receipt, doubted)
+			return
+		}
+		if !slices.ContainsFunc(group, func(run *run) bool { return run.lease.permit.Live() }) {
+			e.log.Error("gave up recording runs; they will be swept as lost", "runs", len(group), "error", err)
+			r.abandon(group, fmt.Errorf("record: %w", err))
+			return
+		}
+		if attempt == 1 {
+			e.log.Warn("cannot record runs yet", "runs", len(group), "error", err)
+		}
+		doubted = doubted || errors.Is(err, store.ErrInDoubt)
+		time.Sleep(retryEvery)
+	}
+}
+
+// settle tells each tick what became of its runs. If an earlier commit was in
+// doubt, a run that the store no longer knows was most likely recorded by it.
+func (r *recorder) settle(group []*run, receipt store.Receipt, doubted bool) {
+	ticks := map[*Tick]*settlement{}
+	for i, run := range group {
+		s := ticks[run.tick]
+		if s == nil {
+			s = &settlement{events: receipt.Events || doubted}
+			ticks[run.tick] = s
+		}
+		s.runs++
+		recorded := receipt.Runs[i]
+		if recorded != nil {
+			r.engine.logRun(recorded)
+		} else if !doubted {
+			r.engine.log.Warn("run was swept before its result could be recorded", "task", run.task.Spec.Name, "number", run.task.State.Number, "outcome", run.ending.Outcome)
+		}
+		if (recorded != nil || doubted) && run.ending.Outcome == task.Succeeded {
+			s.succeeded++
+		}
+		run.lease.drop(run)
+	}
+	for tick, s := range ticks {
+		// Each tick is offered them all, since their budgets differ; one claim wins.
+		s.followOn = receipt.FollowOn
+		tick.settled(s)
+	}
+}
+
+func (r *recorder) abandon(group []*run, err error) {
+	for _, run := range group {
+		run.lease.drop(run)
+		run.tick.settled(&settlement{runs: 1, err: err})
+	}
+}

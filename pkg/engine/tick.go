@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const maxOpenTicks = 1000
+
+// TickResult counts what a tick did. Failed is every run that did not succeed.
+type TickResult struct{ Claimed, Succeeded, Failed, Swept int }
+
+type tickKind int
+
+const (
+	fromTicker tickKind = iota
+	// fromSelf stays open for its whole window, and then leaves to its successor
+	// whatever it could not claim.
+	fromSelf
+	// fromPerson serves given tasks and what follows from them, and no schedule.
+	fromPerson
+)
+
+// Tick is a tick under way. It goes on whether or not anybody waits for it.
+type Tick struct {
+	engine *Engine
+	kind   tickKind
+	done   chan struct{}
+	// recorded wakes the tick when some of its runs have been recorded.
+	recorded chan struct{}
+
+	// These belong to the tick's goroutine; see loop.go.
+	clock             store.Clock
+	horizon, deadline task.Time
+	outlook           outlook
+	chores            chores
+
+	mu       sync.Mutex
+	active   int // runs claimed and not yet recorded
+	followOn []int64
+	events   bool // its runs have caused notifications since it last sent any
+	result   TickResult
+	err      error
+}
+
+// Tick sweeps, then runs what is due and what comes due inside the window, at
+// most MaxWindow; nil is the default window. It returns once the database has
+// answered the sweep, and ctx matters no longer than that.
+func (e *Engine) Tick(ctx context.Context, window *time.Duration) (*Tick, error) {
+	return e.begin(ctx, fromTicker, window, nil)
+}
+
+// Serve is a tick for these tasks alone: it runs their waiting manual runs or
+// backfills, if this node can and they are free, and the tasks chained to them.
+func (e *Engine) Serve(ctx context.Context, taskIDs ...int64) (*Tick, error) {
+	return e.begin(ctx, fromPerson, new(time.Duration(0)), taskIDs)
+}
+
+// Done is closed when the tick is over.
+func (t *Tick) Done() <-chan struct{} { return t.done }
+
+// Wait returns when the tick's runs are recorded and its notifications tried.
+func (t *Tick) Wait() (TickResult, error) {
+	<-t.done
+	return t.result, t.err
+}
+
+func (e *Engine) begin(ctx context.Context, kind tickKind, window *time.Duration, followOn []int64) (*Tick, error) {
+	if err := e.admit(kind); err != nil {
+		return nil, err
+	}
+	t := &Tick{engine: e, kind: kind, followOn: followOn, done: make(chan struct{}), recorded: make(chan struct{}, 1)}
+	t.chores.ctx, t.chores.cancel = e.budget.context()
+	if err := t.open(ctx, window); err != nil {
+		t.close()
+		return nil, err
+	}
+	go func() {
+		defer t.close()
+		t.loop()
+		t.finishChores()
+		if kind == fromTicker {
+			e.log.Info("tick", "claimed", t.result.Claimed, "succeeded", t.result.Succeeded, "failed", t.result.Failed, "swept", t.result.Swept)
+		}
+	}()
+	return t, nil
+}
+
+func (e *Engine) admit(kind tickKind) error {
+	e.admitting.Lock()
+	defer e.admitting.Unlock()
+	if e.Draining() {
+		return ErrDraining
+	}
+	// A node's own ticks outlive their window only with a run, and runs are capped.
+	if kind != fromSelf {
+		if e.openTicks.Load() >= maxOpenTicks {
+			return ErrBusy
+		}
+		e.openTicks.Add(1)
+	}
+	e.ticks.Add(1)
+	return nil
+}
+
+func (t *Tick) close() {
+	t.chores.cancel()
+	if t.kind != fromSelf {
+		t.engine.openTicks.Add(-1)
+	}
+	close(t.done)
+	t.engine.ticks.Done()
+}
+
+func (t *Tick) open(ctx context.Context, window *time.Duration) error {
+	e := t.engine
+	swept, err := e.store.Sweep(ctx)
+	if err != nil {
+		return fmt.Errorf("tick: %w", err)
+	}
+	for i := range swept.Lost {
+		e.logRun(&swept.Lost[i])
+	}
+	t.result.Swept, t.events = len(swept.Lost), len(swept.Lost) > 0
+	t.followOn = append(t.followOn, swept.FollowOn...)
+
+	t.clock = swept.Clock
+	now := t.clock.Now()
+	t.deadline = e.budget.deadline(now)
+	if t.horizon = defaultHorizon(now); window != nil {
+		t.horizon = now.Add(min(*window, MaxWindow))
+	}
+	if t.deadline != 0 {
+		t.horizon = min(t.horizon, t.deadline)
+	}
+	t.chores.last = time.Now()
+	return nil
+}
+
+// claimed and settled keep count of the tick's runs.
+func (t *Tick) claimed(runs int, followOn []int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.active += runs
+	t.result.Claimed += runs
+	t.followOn = append(t.followOn, followOn...)
+}
+
+// settlement is what became of some of a tick's runs.
+type settlement struct {
+	runs, succeeded int
+	followOn        []int64
+	events          bool
+	err             error // why some could not be recorded
+}
+
+func (t *Tick) settled(s *settlement) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.active -= s.runs
+	t.result.Succeeded += s.succeeded
+	t.result.Failed += s.runs - s.succeeded
+	t.followOn = append(t.followOn, s.followOn...)
+	t.events = t.events || s.events
+	if s.err != nil {
+		t.err = s.err
+	}
+	select {
+	case t.recorded <- struct{}{}:
+	default:
+	}
+}
+
+// SelfTick ticks the node until it drains.
+func (e *Engine) SelfTick() {
+	// Each tick sweeps, so they come often enough to free a dead node's runs on time.
+	period := min(max(e.store.LeaseDuration()/6, time.Second), 5*time.Second)
+	for failing := false; !e.Draining(); {
+		next := time.After(period)
+		// The windows overlap, so that no slot falls between two.
+		_, err := e.begin(e.draining, fromSelf, new(period+pollEvery), nil)
+		if err != nil && !failing && !e.Draining() {
+			e.log.Error("cannot tick", "error", err)
+		}
+		if failing = err != nil; failing {
+			next = time.After(time.Second)
+		}
+		select {
+		case <-next:
+		case <-e.draining.Done():
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package metrics
+
+import (
+	"context"
+	"slices"
+
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// snapshot is one consistent reading of the database.
+type snapshot struct {
+	cluster    *task.Cluster
+	counts     store.Counts
+	totals     *store.Totals
+	unrunnable int64
+	channels   []store.Channel
+	tasks      []*task.Task
+}
+
+func readCluster(ctx context.Context, db *store.Store, maxTasks int) ([]*dto.MetricFamily, error) {
+	var s snapshot
+	err := db.View(ctx, func(tx *store.Tx) (err error) {
+		if s.cluster, err = tx.Cluster(); err != nil {
+			return err
+		}
+		if s.counts, err = tx.Counts(); err != nil {
+			return err
+		}
+		if s.totals, err = tx.Totals(); err != nil {
+			return err
+		}
+		if s.unrunnable, err = tx.Unrunnable(s.cluster.Nodes); err != nil {
+			return err
+		}
+		if s.channels, err = tx.Channels(); err != nil {
+			return err
+		}
+		s.tasks, err = tx.TroubledFirst(maxTasks)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var families []*dto.MetricFamily
+	for _, f := range slices.Concat(s.overall(), s.perChannel(), s.perTask()) {
+		families = append(families, f.MetricFamily)
+	}
+	return families, nil
+}
+
+func (s *snapshot) overall() []family {
+	runs := counter("runs_total", "Runs recorded, by outcome.")
+	for _, outcome := range task.FinalOutcomes {
+		runs.with(float64(s.totals.Outcomes[outcome]), label("outcome", string(outcome))...)
+	}
+	c := s.counts
+	return []family{
+		runs,
+		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.totals.Skipped)),
+		counter("missed_slots_total", "Slots that went by without a run.").with(float64(s.totals.Missed)),
+		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.", store.ExectimeBounds, &s.totals.Exectime),
+		histogram("run_lateness_seconds", "How long after they were due runs started.", store.LatenessBounds, &s.totals.Lateness),
+		gauge("last_tick_timestamp_seconds", "When any node was last ticked, or 0.").with(seconds(s.cluster.LastTick)),
+		gauge("tasks", "Tasks, by status.").
+			with(float64(c.Tasks-c.Running-c.Failed), label("status", task.StatusIdle.String())...).
+			with(float64(c.Running), label("status", task.StatusRunning.String())...).
+			with(float64(c.Failed), label("status", task.StatusFailed.String())...),
+		gauge("overdue_tasks", "Tasks that have been due for 90 seconds and have not started.").with(float64(c.Overdue)),
+		gauge("paused_tasks", "Tasks that are paused.").with(float64(c.Paused)),
+		gauge("unrunnable_tasks", "Scheduled tasks that no node's labels, budget and executors allow.").with(float64(s.unrunnable)),
+		gauge("omitted_tasks", "Tasks with no series of their own, past --max-task-series.").with(float64(c.Tasks - int64(len(s.tasks)))),
+	}
+}
+
+func (s *snapshot) perChannel() []family {
+	failing := gauge("channel_failing", "Whether the last message to the channel failed.")
+	pending := gauge("channel_pending_events", "Events that wait to be sent to the channel.")
+	for _, c := range s.channels {
+		name := label("channel", c.Name)
+		failing.with(one(c.Error != ""), name...)
+		pending.with(float64(c.Pending), name...)
+	}
+	return []family{failing, pending}
+}
+
+func (s *snapshot) perTask() []family {
+	var (
+		runs        = counter("task_runs_total", "Runs of the task recorded.")
+		failures    = counter("task_failures_total", "Runs of the task that failed, timed out, were interrupted or were lost.")
+		skipped     = counter("task_skipped_slots_total", "Slots of the task skipped because a run outlasted them.")
+		missed      = counter("task_missed_slots_total", "Slots of the task that went by without a run.")
+		exectime    = gauge("task_exectime_seconds", "How long the task's last run took.")
+		status      = gauge("task_status", "The task's status: 0 idle, 1 running, 2 failed.")
+		lastSuccess = gauge("task_last_success_timestamp_seconds", "When the task last succeeded, or 0.")
+		consecutive = gauge("task_consecutive_failures", "Failures of the task since its last success.")
+		paused      = gauge("task_paused", "Whether the task is paused.")
+		pausedSince = gauge("task_paused_since_timestamp_seconds", "When the task was paused. Absent unless it is.")
+		overdue     = gauge("task_overdue_seconds", "How long an overdue task has been due, or 0.")
+		unrunnable  = gauge("task_unrunnable", "Whether the task cannot be read, or no node can run it.")
+	)
+	now := s.cluster.Now
+	for _, t := range s.tasks {
+		name, state, pause := label("task", t.Spec.Name), &t.State, t.Paused(now)
+		runs.with(float64(state.Runs), name...)
+		failures.with(float64(state.Failures), name...)
+		skipped.with(float64(state.Skipped), name...)
+		missed.with(float64(state.Missed), name...)
+		exectime.with(t.Exectime(), name...)
+		status.with(float64(t.Status()), name...)
+		lastSuccess.with(seconds(state.LastSuccessAt), name...)
+		consecutive.with(float64(state.ConsecutiveFailures), name...)
+		paused.with(one(pause != nil), name...)
+		if pause != nil {
+			pausedSince.with(seconds(pause.Since), name...)
+		}
+		overdue.with(t.OverdueBy(now).Seconds(), name...)
+		unrunnable.with(one(t.Problem(s.cluster.Nodes) != ""), name...)
+	}
+	return []family{runs, failures, skipped, missed, exectime, status, lastSuccess, consecutive, paused, pausedSince, overdue, unrunnable}
+}

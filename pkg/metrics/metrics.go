@@ -1,0 +1,59 @@
+// Package metrics serves Prometheus metrics. All but the node's own come from
+// the database, so every node gives the same answer and no restart resets them.
+package metrics
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/version"
+)
+
+// DefaultMaxTasks is how many tasks get series of their own, unless set.
+const DefaultMaxTasks = 10_000
+
+const maxScrapes = 8
+
+// Options says what to report on.
+type Options struct {
+	Store *store.Store
+	// InFlight counts this node's runs of a kind.
+	InFlight func(task.Kind) int
+	MaxTasks int
+	Log      *slog.Logger
+}
+
+// Handler serves the metrics. While the database is away it still answers,
+// with the node's own and tickrun_database_up 0.
+func Handler(o Options) http.Handler {
+	runtime := prometheus.NewRegistry()
+	runtime.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	// Families are built directly: a registry would spend most of a large scrape
+	// checking that names, which the database keeps unique, are unique.
+	gather := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		families, err := runtime.Gather()
+		shared, failure := readCluster(context.Background(), o.Store, o.MaxTasks)
+		if failure != nil {
+			o.Log.Warn("cannot read metrics", "error", failure)
+		}
+		own := []*dto.MetricFamily{
+			gauge("database_up", "Whether this node could read the database for this scrape.").with(one(failure == nil)).MetricFamily,
+			gauge("node_runs_in_flight", "Runs that this node has claimed and that have not ended.").
+				with(float64(o.InFlight(task.KindCommand)), label("kind", "command")...).
+				with(float64(o.InFlight(task.KindHTTP)), label("kind", "http")...).MetricFamily,
+			gauge("build_info", "The version of this node.").with(1, label("version", version.String())...).MetricFamily,
+		}
+		return slices.DeleteFunc(slices.Concat(families, own, shared), func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
+	})
+	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
+}
