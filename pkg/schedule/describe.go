@@ -6,6 +6,9 @@ import (
 )
 
 func (i interval) describe() string {
+	if i > 60 && i < 120 {
+		return fmt.Sprintf("Every %d seconds", i)
+	}
 	var parts []string
 	rest := int(i)
 	for digit, unit := range []string{"day", "hour", "minute", "second"} {

@@ -34,7 +34,11 @@ func describeDates(e expression) string {
 			text += "," + inMonths
 		}
 	default:
-		text = "on " + monthDayWords(monthDays, e) + " of " + monthNames + ", if that is " + join(append(weekdays.words(), special...), "or")
+		text = "on " + monthDayWords(monthDays, e) + " of " + monthNames + ", if that is "
+		if len(weekdays.values) > 0 {
+			text += "a "
+		}
+		text += join(append(weekdays.words(), special...), "or")
 	}
 
 	if stepped := years.stepped("year", ""); stepped != "" {
