@@ -27,7 +27,7 @@ paths:
       parameters:
         - name: window
           in: query
-          description: How long to stay open for slots. By default, until just before the next whole minute.
+          description: How long to stay open for slots, up to 1h. By default, until just before the next whole minute.
           schema: {type: string, example: 5m}
         - $ref: "#/components/parameters/Wait"
       responses:
@@ -185,6 +185,7 @@ paths:
     post:
       operationId: resumeTask
       summary: Resume a task
+      description: It also takes this one task out of a pause of all.
       x-role: operator
       responses:
         "200":
@@ -224,7 +225,7 @@ paths:
       parameters:
         - name: number
           in: query
-          description: Cancel only if this is the run in progress.
+          description: Cancel only this run, and only if it has not ended.
           schema: {type: integer, format: int64}
       responses:
         "202":
@@ -498,7 +499,7 @@ components:
       description: |
         400 malformed request, 401 no valid token, 403 role too low, 404, 409 conflict with the
         present state, 412 and 428 `If-Match`, 413 body too large, 422 bad definitions,
-        502 channel failed, 503 database away or node shutting down.
+        429 too many open ticks, 502 channel failed, 503 database away or node shutting down.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
@@ -743,7 +744,7 @@ components:
       properties:
         task: {type: string}
         was_paused: {type: boolean}
-        still_paused: {type: boolean, description: A pause of all still holds it.}
+        still_paused: {type: boolean, description: "After resuming all: its own pause still holds it."}
         passed: {$ref: "#/components/schemas/Slots"}
     Slots:
       type: object
@@ -758,7 +759,7 @@ components:
       required: [count, tasks]
       properties:
         count: {type: integer}
-        tasks: {type: array, items: {$ref: "#/components/schemas/Resumed"}, description: "Those whose slots went by, at most 1,000."}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Resumed"}, description: "Those whose slots went by or that are still paused, at most 1,000."}
         truncated: {type: boolean}
     BackfillRequest:
       type: object
@@ -769,6 +770,7 @@ components:
         dry_run: {type: boolean, description: Only count the slots.}
     Backfill:
       type: object
+      description: "`from` (inclusive) and `to` (exclusive) bound the slots not yet started."
       required: [from, to, count, remaining]
       properties:
         from: {type: string, format: date-time}
@@ -954,7 +956,7 @@ components:
       required: [section, index, message]
       properties:
         section: {type: string, description: "`tasks`, `groups` or `channels`."}
-        index: {type: integer, description: "The position in that section, from 0; -1 for something stored that the body lacks."}
+        index: {type: integer, description: "The position in that section, from 0; -1 for the section as a whole."}
         name: {type: string}
         field: {type: string, example: http.url}
         message: {type: string}

@@ -151,7 +151,7 @@ type AuditPage struct {
 	NextCursor string `json:"next_cursor,omitempty,omitzero"`
 }
 
-// Backfill defines model for Backfill.
+// Backfill `from` (inclusive) and `to` (exclusive) bound the slots not yet started.
 type Backfill struct {
 	// Count Slots in all.
 	Count int64     `json:"count"`
@@ -197,7 +197,7 @@ type BulkPaused struct {
 type BulkResumed struct {
 	Count int `json:"count"`
 
-	// Tasks Those whose slots went by, at most 1,000.
+	// Tasks Those whose slots went by or that are still paused, at most 1,000.
 	Tasks     []Resumed `json:"tasks"`
 	Truncated bool      `json:"truncated,omitempty,omitzero"`
 }
@@ -262,7 +262,7 @@ type Fault struct {
 	// Field Example: http.url
 	Field string `json:"field,omitempty,omitzero"`
 
-	// Index The position in that section, from 0; -1 for something stored that the body lacks.
+	// Index The position in that section, from 0; -1 for the section as a whole.
 	Index   int    `json:"index"`
 	Message string `json:"message"`
 	Name    string `json:"name,omitempty,omitzero"`
@@ -366,7 +366,7 @@ type Resumed struct {
 	// Passed Slots that went by during a pause. A backfill with the same `from` and `to` runs them.
 	Passed *Slots `json:"passed,omitempty"`
 
-	// StillPaused A pause of all still holds it.
+	// StillPaused After resuming all: its own pause still holds it.
 	StillPaused bool   `json:"still_paused,omitempty,omitzero"`
 	Task        string `json:"task"`
 	WasPaused   bool   `json:"was_paused"`
@@ -503,6 +503,7 @@ type TaskSort string
 
 // TaskState The read-only part of a task.
 type TaskState struct {
+	// Backfill `from` (inclusive) and `to` (exclusive) bound the slots not yet started.
 	Backfill *Backfill `json:"backfill,omitempty"`
 
 	// Children Tasks that follow this one. Not given in lists.
@@ -619,7 +620,7 @@ type SweepParams struct {
 
 // TickParams defines parameters for Tick.
 type TickParams struct {
-	// Window How long to stay open for slots. By default, until just before the next whole minute.
+	// Window How long to stay open for slots, up to 1h. By default, until just before the next whole minute.
 	Window string `form:"window,omitempty" json:"window,omitempty,omitzero"`
 
 	// Wait `false` answers 202 at once, for hosts that stay up.
@@ -707,7 +708,7 @@ type PutTaskParams struct {
 
 // CancelTaskParams defines parameters for CancelTask.
 type CancelTaskParams struct {
-	// Number Cancel only if this is the run in progress.
+	// Number Cancel only this run, and only if it has not ended.
 	Number int64 `form:"number,omitempty" json:"number,omitempty,omitzero"`
 }
 
@@ -1057,6 +1058,8 @@ type ClientInterface interface {
 	PauseTask(ctx context.Context, name Name, body PauseTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResumeTask Resume a task
+	//
+	// It also takes this one task out of a pause of all.
 	//
 	// Corresponds with POST /v1/tasks/{name}/resume (the `ResumeTask` operationId).
 	ResumeTask(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1668,6 +1671,8 @@ func (c *Client) PauseTask(ctx context.Context, name Name, body PauseTaskJSONReq
 }
 
 // ResumeTask Resume a task
+//
+// It also takes this one task out of a pause of all.
 //
 // Corresponds with POST /v1/tasks/{name}/resume (the `ResumeTask` operationId).
 func (c *Client) ResumeTask(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3686,6 +3691,8 @@ type ClientWithResponsesInterface interface {
 	PauseTaskWithResponse(ctx context.Context, name Name, body PauseTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*PauseTaskResponse, error)
 
 	// ResumeTaskWithResponse Resume a task
+	//
+	// It also takes this one task out of a pause of all.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -5814,6 +5821,8 @@ func (c *ClientWithResponses) PauseTaskWithResponse(ctx context.Context, name Na
 }
 
 // ResumeTaskWithResponse Resume a task
+//
+// It also takes this one task out of a pause of all.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tickrun/tickrun"
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/service"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// open is the x-role of an operation that needs no token.
+const open auth.Role = "none"
+
+// rule is what openapi.yaml asks of a request that generated code does not check.
+type rule struct {
+	role  auth.Role
+	query []string
+}
+
+// rules is keyed as in "GET /v1/tasks/{name}".
+var rules = readRules()
+
+func readRules() map[string]rule {
+	type parameter struct {
+		Ref      string `yaml:"$ref"`
+		Name, In string
+	}
+	type operation struct {
+		Role       auth.Role `yaml:"x-role"`
+		Parameters []parameter
+	}
+	var spec struct {
+		Paths      map[string]struct{ Get, Post, Put, Delete *operation }
+		Components struct{ Parameters map[string]parameter }
+	}
+	if err := yaml.Unmarshal(tickrun.OpenAPI, &spec); err != nil {
+		panic(err) // the file is embedded, so every test would have shown it
+	}
+	rules := map[string]rule{}
+	for pattern, item := range spec.Paths {
+		for method, op := range map[string]*operation{"GET": item.Get, "POST": item.Post, "PUT": item.Put, "DELETE": item.Delete} {
+			if op == nil {
+				continue
+			}
+			r := rule{role: op.Role}
+			for _, p := range op.Parameters {
+				if p.Ref != "" {
+					p = spec.Components.Parameters[path.Base(p.Ref)]
+				}
+				if p.In == "query" {
+					r.query = append(r.query, p.Name)
+				}
+			}
+			rules[method+" "+pattern] = r
+		}
+	}
+	return rules
+}
+
+type callerKey struct{}
+
+func caller(r *http.Request) service.Caller { return r.Context().Value(callerKey{}).(service.Caller) }
+
+// guard turns a request away before any of it is decoded. The service checks
+// roles too, for the console's sake.
+func (h *handler) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		route := chi.RouteContext(r.Context())
+		rule := rules[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" "+route.RoutePattern()]
+		if rule.role != open {
+			c, err := h.Service.Authenticate(r.Context(), presentedToken(r))
+			if err == nil {
+				err = c.Require(rule.role)
+			}
+			if err != nil {
+				h.fail(w, r, err)
+				return
+			}
+			r = r.WithContext(context.WithValue(r.Context(), callerKey{}, c))
+		}
+		if err := rule.checkQuery(r.URL.RawQuery); err != nil {
+			h.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// presentedToken prefers our own header, since a platform such as Cloud Run
+// may have put its identity token in Authorization.
+func presentedToken(r *http.Request) string {
+	if token := r.Header.Get(api.TokenHeader); token != "" {
+		return token
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// checkQuery refuses what would otherwise be ignored: a misspelt dry_run must
+// not become a real run.
+func (r rule) checkQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return api.NewProblem(http.StatusBadRequest, "the query is malformed: %v; percent-encode its values", err)
+	}
+	for name := range query {
+		switch {
+		case len(r.query) == 0:
+			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes none", task.Quote(name))
+		case !slices.Contains(r.query, name):
+			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes %s", task.Quote(name), strings.Join(r.query, ", "))
+		}
+	}
+	return nil
+}

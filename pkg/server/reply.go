@@ -1,0 +1,58 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+)
+
+// reply renders the result of a service call.
+func (h *handler) reply(w http.ResponseWriter, r *http.Request, status int, body any, err error) {
+	switch {
+	case err != nil:
+		h.fail(w, r, err)
+	case body == nil:
+		w.WriteHeader(status)
+	default:
+		h.writeJSON(w, "application/json", status, body)
+	}
+}
+
+func (h *handler) replyTask(w http.ResponseWriter, r *http.Request, status int, t api.Task, err error) {
+	if err == nil {
+		w.Header().Set("ETag", t.ETag())
+	}
+	h.reply(w, r, status, t, err)
+}
+
+func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
+	problem := h.Service.Explain(r.Context(), err)
+	switch problem.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="tickrun"`)
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "5")
+	}
+	h.writeJSON(w, "application/problem+json", problem.Status, problem)
+}
+
+func (h *handler) writeJSON(w http.ResponseWriter, contentType string, status int, body any) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // commands are full of > and &, and nosniff is set
+	if err := encoder.Encode(body); err != nil {
+		h.Log.Debug("reply not delivered", "error", err)
+	}
+}
+
+func (h *handler) badParameter(w http.ResponseWriter, r *http.Request, err error) {
+	problem := api.NewProblem(http.StatusBadRequest, "%v; see GET /openapi.yaml", err)
+	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
+		problem.Detail = err.Error() + "; " + timeMend + ", and a + in a URL as %2B"
+	}
+	h.fail(w, r, problem)
+}

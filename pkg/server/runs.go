@@ -1,0 +1,61 @@
+package server
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/tickrun/tickrun/pkg/api"
+)
+
+func (h *handler) RunTask(w http.ResponseWriter, r *http.Request, name string, params api.RunTaskParams) {
+	done := stayOpen(w)
+	started, err := h.Service.RunTask(r.Context(), caller(r), name, params)
+	done()
+	if started.Finished != nil {
+		h.reply(w, r, http.StatusOK, started.Finished, err)
+		return
+	}
+	h.reply(w, r, http.StatusAccepted, started.PendingRun, err)
+}
+
+func (h *handler) CancelTask(w http.ResponseWriter, r *http.Request, name string, params api.CancelTaskParams) {
+	cancellation, err := h.Service.CancelTask(r.Context(), caller(r), name, params)
+	h.reply(w, r, http.StatusAccepted, cancellation, err)
+}
+
+func (h *handler) StartBackfill(w http.ResponseWriter, r *http.Request, name string) {
+	request, err := decode[api.BackfillRequest](w, r)
+	if err != nil {
+		h.fail(w, r, err)
+		return
+	}
+	backfill, err := h.Service.StartBackfill(r.Context(), caller(r), name, request)
+	h.reply(w, r, http.StatusOK, backfill, err)
+}
+
+func (h *handler) CancelBackfill(w http.ResponseWriter, r *http.Request, name string) {
+	backfill, err := h.Service.CancelBackfill(r.Context(), caller(r), name)
+	h.reply(w, r, http.StatusOK, backfill, err)
+}
+
+func (h *handler) ListRuns(w http.ResponseWriter, r *http.Request, params api.ListRunsParams) {
+	page, err := h.Service.ListRuns(r.Context(), caller(r), params)
+	h.reply(w, r, http.StatusOK, page, err)
+}
+
+func (h *handler) GetRun(w http.ResponseWriter, r *http.Request, name string, number int64) {
+	run, err := h.Service.GetRun(r.Context(), caller(r), name, number)
+	h.reply(w, r, http.StatusOK, run, err)
+}
+
+func (h *handler) GetRunOutput(w http.ResponseWriter, r *http.Request, name string, number int64, params api.GetRunOutputParams) {
+	output, err := h.Service.GetRunOutput(r.Context(), caller(r), name, number, params)
+	if err != nil {
+		h.fail(w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set(api.NextOffsetHeader, strconv.FormatInt(output.NextOffset, 10))
+	w.Header().Set(api.OutcomeHeader, string(output.Outcome))
+	_, _ = w.Write(output.Data)
+}

@@ -1,0 +1,72 @@
+package service
+
+import (
+	"context"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Apply writes definitions in one transaction, or none of them. What is stored
+// alike already is not touched.
+func (s *Service) Apply(ctx context.Context, c Caller, params api.ApplyParams, defs task.Definitions) (result api.ApplyResult, err error) {
+	if params.PruneDigest != "" && !params.Prune {
+		return result, badRequest("prune_digest means nothing without prune; add prune=true or remove it")
+	}
+	// What needs no database is checked before any lock is taken.
+	faults, transact := validate(&defs), s.define
+	if params.DryRun || len(faults) > 0 {
+		transact = s.view
+	}
+	err = transact(ctx, c, auth.Admin, func(tx *store.Tx) error {
+		p, err := makePlan(tx, &defs, faults, params.Prune)
+		if err != nil {
+			return err
+		}
+		result = p.result(params, len(defs.Tasks))
+		if params.PruneDigest != "" && params.PruneDigest != result.PruneDigest {
+			return conflict("what prune would delete has changed since the dry run, so nothing was applied; look again")
+		}
+		if result.Warnings, err = unrunnable(tx, defs.Tasks); err != nil || params.DryRun {
+			return err
+		}
+		return p.write(tx, c)
+	})
+	return result, err
+}
+
+func (p *plan) result(params api.ApplyParams, applied int) api.ApplyResult {
+	count := map[api.Action]int{}
+	for _, c := range p.tasks {
+		count[c.Action]++
+	}
+	result := api.ApplyResult{
+		DryRun: params.DryRun, Created: count[api.ActionCreate], Updated: count[api.ActionUpdate], Deleted: count[api.ActionDelete],
+		Unchanged: applied - count[api.ActionCreate] - count[api.ActionUpdate],
+		Tasks:     convert(p.tasks, func(c change[task.Spec]) api.TaskChange { return api.TaskChange(c.shown(params.DryRun)) }),
+		Groups:    convert(p.groups, func(c change[task.Group]) api.GroupChange { return api.GroupChange(c.shown(params.DryRun)) }),
+		Channels:  convert(p.channels, func(c change[task.Channel]) api.ChannelChange { return api.ChannelChange(c.shown(params.DryRun)) }),
+	}
+	if params.Prune {
+		result.PruneDigest = p.pruneDigest()
+	}
+	return result
+}
+
+func unrunnable(tx *store.Tx, specs []task.Spec) ([]api.Fault, error) {
+	cluster, err := tx.Cluster()
+	if err != nil {
+		return nil, err
+	}
+	warnings := []api.Fault{}
+	var t task.Task
+	for i := range specs {
+		t.Spec = specs[i]
+		if problem := t.Problem(cluster.Nodes); problem != "" {
+			warnings = append(warnings, api.Fault{Section: task.SectionTasks, Index: i, Name: t.Spec.Name, Message: problem})
+		}
+	}
+	return warnings, nil
+}

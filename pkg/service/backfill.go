@@ -1,0 +1,55 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// StartBackfill queues past slots for ticks to run in order, or only counts them.
+func (s *Service) StartBackfill(ctx context.Context, c Caller, name string, request api.BackfillRequest) (backfill api.Backfill, err error) {
+	start := func(now task.Time, t *task.Task) (string, error) {
+		if request.From.IsZero() || request.To.IsZero() {
+			return "", badRequest("a backfill needs both from and to")
+		}
+		if _, err := t.StartBackfill(now, task.At(request.From), task.At(request.To)); err != nil {
+			return "", err
+		}
+		backfill = presentBackfill(t.State.Backfill)
+		return fmt.Sprintf("%s from %s to %s", plural(backfill.Count, "slot"), backfill.From.Format(time.RFC3339), backfill.To.Format(time.RFC3339)), nil
+	}
+	if request.DryRun {
+		err = s.view(ctx, c, auth.Operator, func(tx *store.Tx) error {
+			t, err := liveTask(tx, name)
+			if err == nil {
+				_, err = start(tx.Now, t)
+			}
+			return err
+		})
+	} else {
+		_, err = s.operate(ctx, c, "task.backfill", name, start)
+	}
+	return backfill, err
+}
+
+// CancelBackfill drops the slots that have not started, and stops the one that has.
+func (s *Service) CancelBackfill(ctx context.Context, c Caller, name string) (backfill api.Backfill, err error) {
+	_, err = s.operate(ctx, c, "task.cancel_backfill", name, func(now task.Time, t *task.Task) (string, error) {
+		backfill = api.Backfill{From: now.Std(), To: now.Std()} // once its last slot has started
+		if b := t.State.Backfill; b != nil {
+			backfill = presentBackfill(b)
+		}
+		dropped, err := t.CancelBackfill(now, c.Name)
+		return plural(dropped, "slot") + " dropped", err
+	})
+	return backfill, err
+}
+
+func presentBackfill(b *task.Backfill) api.Backfill {
+	return api.Backfill{From: b.Next.Std(), To: justAfter(b.Last), Count: b.Total, Remaining: b.Total - b.Started}
+}

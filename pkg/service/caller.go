@@ -1,0 +1,74 @@
+package service
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+)
+
+// Caller is who asks for an action. The zero Caller may do nothing. A node
+// that acts for itself writes one out: Caller{Name: "--tasks", Role: auth.Admin}.
+type Caller struct {
+	Name string
+	Role auth.Role
+
+	// The token behind it is one of these two.
+	static *auth.StaticToken
+	hash   string
+}
+
+// Require refuses a caller whose role is too low.
+func (c Caller) Require(need auth.Role) error {
+	if !c.Role.Allows(need) {
+		return api.NewProblem(http.StatusForbidden, "this needs the %s role, and token %s has the %s role", need, c.Name, c.Role)
+	}
+	return nil
+}
+
+func (c Caller) did(action, target, detail string) store.AuditEntry {
+	return store.AuditEntry{Actor: c.Name, Action: action, Subject: target, Detail: detail}
+}
+
+func unauthorized(format string, args ...any) *api.Problem {
+	return api.NewProblem(http.StatusUnauthorized, format, args...)
+}
+
+// Authenticate finds the caller that a token stands for. A node's own tokens
+// need no database. Named ones are looked up each time, so that revoking takes
+// effect at once.
+func (s *Service) Authenticate(ctx context.Context, token string) (c Caller, err error) {
+	if static, ok := s.tokens.Match(token); ok {
+		return staticCaller(static), nil
+	}
+	if token == "" {
+		return c, unauthorized("no token was sent; send one as Authorization: Bearer TOKEN, or in %s", api.TokenHeader)
+	}
+	unknown := unauthorized("the token is not one of this node's, or was revoked")
+	if !auth.LooksNamed(token) {
+		return c, unknown
+	}
+	err = s.store.View(ctx, func(tx *store.Tx) error {
+		c, err = namedCaller(tx, auth.Hash(token))
+		return err
+	})
+	return c, ifMissing(err, unknown)
+}
+
+func staticCaller(token auth.StaticToken) Caller {
+	return Caller{Name: token.Name, Role: token.Role, static: &token}
+}
+
+func namedCaller(tx *store.Tx, hash string) (Caller, error) {
+	token, err := tx.TokenByHash(hash)
+	if err != nil {
+		return Caller{}, err
+	}
+	if token.ExpiresAt <= tx.Now {
+		return Caller{}, unauthorized("token %s expired at %s; ask an admin for a new one", token.Name, token.ExpiresAt.Std().Format(time.RFC3339))
+	}
+	return Caller{Name: token.Name, Role: auth.Role(token.Role), hash: hash}, nil
+}

@@ -1,0 +1,57 @@
+package service
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// ListChannels says how delivery to each channel is going.
+func (s *Service) ListChannels(ctx context.Context, c Caller) (list api.ChannelList, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		list.Channels, err = channelHealth(tx)
+		return err
+	})
+	return list, err
+}
+
+// TestChannel sends a message at once, past the outbox, and returns how that went.
+func (s *Service) TestChannel(ctx context.Context, c Caller, name string) error {
+	var channel *task.Channel
+	event := task.Event{Kind: task.EventTest}
+	err := s.update(ctx, c, auth.Admin, func(tx *store.Tx) error {
+		channels, err := channelDefinitions(tx)
+		if err != nil {
+			return err
+		}
+		if channel, event.At = byName(channels, channelName)[name], tx.Now.Std(); channel == nil {
+			return notFound("there is no channel %s", task.Quote(name))
+		}
+		return tx.Audit(c.did("channel.test", name, ""))
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.engine.Sender().Send(ctx, *channel, "msg_"+auth.NewSecret(), []task.Event{event}); err != nil {
+		return api.NewProblem(http.StatusBadGateway, "channel %q did not take the message: %v", name, err)
+	}
+	return nil
+}
+
+func channelHealth(tx *store.Tx) ([]api.ChannelHealth, error) {
+	channels, err := tx.Channels()
+	return convert(channels, func(c store.Channel) api.ChannelHealth {
+		return api.ChannelHealth{
+			Name: c.Name, Type: string(c.Type), Failing: c.Error != "", Pending: int(c.Pending), LastError: c.Error, LastSentAt: instant(c.SentAt),
+		}
+	}), err
+}
+
+func channelDefinitions(tx *store.Tx) ([]task.Channel, error) {
+	channels, err := tx.Channels()
+	return convert(channels, func(c store.Channel) task.Channel { return c.Channel }), err
+}

@@ -1,0 +1,91 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// ListRuns returns a page of runs, newest first. A deleted task's are still there.
+func (s *Service) ListRuns(ctx context.Context, c Caller, params api.ListRunsParams) (page api.RunPage, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		limit, err := listSize("limit", params.Limit, defaultPage)
+		if err != nil {
+			return err
+		}
+		filter := store.RunFilter{Outcome: params.Outcome}
+		if o := filter.Outcome; o != "" && o != task.Running && !slices.Contains(task.FinalOutcomes, o) {
+			return badRequest("outcome cannot be %s; write running, succeeded, failed, timed_out, canceled, interrupted or lost", task.Quote(string(o)))
+		}
+		if params.Since != nil {
+			filter.Since = task.At(*params.Since)
+		}
+		if params.Until != nil {
+			filter.Until = max(task.At(*params.Until), 1) // zero would mean none
+		}
+		if params.Task != "" {
+			if filter.Task, err = tx.Task(params.Task); err != nil {
+				return ifMissing(err, noSuchTask(params.Task))
+			}
+		}
+		page.Runs, page.NextCursor, err = tx.Runs(filter, params.Cursor, limit)
+		return err
+	})
+	return page, err
+}
+
+// GetRun returns one run, finished or not.
+func (s *Service) GetRun(ctx context.Context, c Caller, name string, number int64) (run task.Run, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		_, run, err = findRun(tx, name, number)
+		return err
+	})
+	return run, err
+}
+
+// Output is part of what a run wrote, and what a follower needs to go on.
+type Output struct {
+	Data       []byte
+	NextOffset int64
+	// Outcome is as of Data: once it is final, nothing more will come.
+	Outcome task.Outcome
+}
+
+// GetRunOutput returns what a run wrote after params.Offset.
+func (s *Service) GetRunOutput(ctx context.Context, c Caller, name string, number int64, params api.GetRunOutputParams) (output Output, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		if params.Offset < 0 {
+			return badRequest("offset is %d; give 0, or the last reply's %s", params.Offset, api.NextOffsetHeader)
+		}
+		t, run, err := findRun(tx, name, number)
+		if err != nil {
+			return err
+		}
+		kept, err := tx.Output(t, number)
+		output = Output{Data: kept.From(params.Offset), NextOffset: max(kept.Size, params.Offset), Outcome: run.Outcome}
+		return err
+	})
+	return output, err
+}
+
+func findRun(tx *store.Tx, name string, number int64) (*task.Task, task.Run, error) {
+	t, err := tx.Task(name)
+	if err != nil {
+		return nil, task.Run{}, ifMissing(err, noSuchTask(name))
+	}
+	missing := notFound("run %s#%d is no longer kept", name, number)
+	switch latest := t.State.Number; {
+	case number == latest+1 && t.State.Manual != nil:
+		missing = notFound("run %s#%d has not started yet", name, number)
+	case latest == 0:
+		missing = notFound("task %q has not run yet", name)
+	case number < 1 || number > latest:
+		missing = notFound("there is no run %s#%d; the latest is #%d", name, number, latest)
+	}
+	run, err := tx.Run(t, number)
+	return t, run, ifMissing(err, missing)
+}

@@ -1,0 +1,80 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// Overview is the console's front page, as of one instant.
+type Overview struct {
+	Status api.Status
+	// The first few of each; Status has the counts.
+	Failing, Running, Overdue, Next []api.Task
+	// Hours is the last 24, oldest first. The last one is still going.
+	Hours []Hour
+}
+
+// Hour counts the runs that finished in one hour.
+type Hour struct {
+	Start          time.Time
+	Runs, Failures int64
+}
+
+// Overview returns the status, with up to limit tasks in each of its lists.
+func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		cluster, err := tx.Cluster()
+		if err != nil {
+			return err
+		}
+		if o.Status, err = readStatus(tx, c, cluster); err != nil {
+			return err
+		}
+		counts := o.Status.Tasks
+		for _, list := range []struct {
+			into   *[]api.Task
+			count  int
+			params api.ListTasksParams
+		}{
+			{&o.Failing, counts.Failed, api.ListTasksParams{Status: api.TaskStatusFailed, Sort: api.TaskSortLastRun, Limit: limit}},
+			{&o.Running, counts.Running, api.ListTasksParams{Status: api.TaskStatusRunning, Sort: api.TaskSortNextRun, Limit: limit}},
+			{&o.Overdue, counts.Overdue, api.ListTasksParams{Overdue: true, Sort: api.TaskSortNextRun, Limit: limit}},
+			// Running tasks come first in this order, and are dropped below.
+			{&o.Next, counts.Total, api.ListTasksParams{Sort: api.TaskSortNextRun, Limit: min(limit+counts.Running, maxPage)}},
+		} {
+			if list.count == 0 {
+				continue
+			}
+			page, err := listTasks(tx, c, cluster, list.params)
+			if err != nil {
+				return err
+			}
+			*list.into = page.Tasks
+		}
+		o.Next = slices.DeleteFunc(o.Next, func(t api.Task) bool { return t.CurrentRun != nil || t.NextRunAt.IsZero() })
+		o.Next = o.Next[:min(len(o.Next), limit)]
+		o.Hours, err = lastDay(tx)
+		return err
+	})
+	return o, err
+}
+
+func lastDay(tx *store.Tx) ([]Hour, error) {
+	totals, err := tx.Totals()
+	if err != nil {
+		return nil, err
+	}
+	hours := make([]Hour, 24)
+	for i := range hours {
+		start := tx.Now.Std().Truncate(time.Hour).Add(time.Duration(i+1-len(hours)) * time.Hour)
+		counted := totals.Hours[task.At(start)]
+		hours[i] = Hour{start, counted.Runs, counted.Failures}
+	}
+	return hours, nil
+}

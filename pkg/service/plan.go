@@ -1,0 +1,197 @@
+package service
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// plan is how stored definitions must change to match given ones.
+type plan struct {
+	tasks    []change[task.Spec]
+	groups   []change[task.Group]
+	channels []change[task.Channel]
+	taskIDs  map[string]int64 // of the stored tasks that were read
+}
+
+// change has the fields of api.TaskChange and its kin, so that it converts to them.
+type change[T any] struct {
+	Action api.Action
+	After  *T
+	Before *T
+	Name   string
+}
+
+func (c change[T]) shown(withDefinitions bool) change[T] {
+	if !withDefinitions {
+		c.Before, c.After = nil, nil
+	}
+	return c
+}
+
+// makePlan fails if there are faults: those found already, or those that only
+// the database shows.
+func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune bool) (*plan, error) {
+	stored, err := relevantSpecs(tx, defs, prune)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := tx.Groups()
+	if err != nil {
+		return nil, err
+	}
+	channels, err := channelDefinitions(tx)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{taskIDs: make(map[string]int64, len(stored))}
+	specs := make(map[string]*task.Spec, len(stored))
+	for i := range stored {
+		p.taskIDs[stored[i].Spec.Name], specs[stored[i].Spec.Name] = stored[i].ID, &stored[i].Spec
+	}
+	groupName := func(g *task.Group) string { return g.Name }
+	p.tasks = compare(specs, defs.Tasks, specName, (*task.Spec).Equal, prune)
+	p.groups = compare(byName(groups, groupName), defs.Groups, groupName, storedAlike, prune)
+	p.channels = compare(byName(channels, channelName), defs.Channels, channelName, storedAlike, prune)
+
+	faults = append(slices.Clip(faults), pastOneOffs(tx.Now, defs, specs)...)
+	if prune { // nothing stored stays, so nothing stored can be referred to
+		specs, channels = nil, nil
+	} else if cycles, err := cyclesThroughStored(tx, defs); err != nil {
+		return nil, err
+	} else {
+		faults = append(faults, cycles...)
+	}
+	if faults = append(faults, unknownNames(defs, specs, channels)...); len(faults) > 0 {
+		slices.SortStableFunc(faults, func(a, b task.Fault) int {
+			return cmp.Or(cmp.Compare(b.Section, a.Section), cmp.Compare(a.Index, b.Index)) // tasks, groups, channels
+		})
+		return nil, Invalid(faults)
+	}
+	return p, nil
+}
+
+// relevantSpecs reads no more than the definitions name, unless they are to replace everything.
+func relevantSpecs(tx *store.Tx, defs *task.Definitions, prune bool) ([]store.StoredSpec, error) {
+	if prune {
+		return tx.AllSpecs()
+	}
+	names := make([]string, 0, len(defs.Tasks))
+	for i := range defs.Tasks {
+		names = append(append(names, defs.Tasks[i].Name), defs.Tasks[i].Parents()...)
+	}
+	slices.Sort(names)
+	return tx.Specs(slices.Compact(names))
+}
+
+func specName(s *task.Spec) string       { return s.Name }
+func channelName(c *task.Channel) string { return c.Name }
+
+func byName[T any](entries []T, name func(*T) string) map[string]*T {
+	named := make(map[string]*T, len(entries))
+	for i := range entries {
+		named[name(&entries[i])] = &entries[i]
+	}
+	return named
+}
+
+func storedAlike[T any](a, b *T) bool {
+	x, _ := json.Marshal(a) // definitions are plain data
+	y, _ := json.Marshal(b)
+	return slices.Equal(x, y)
+}
+
+// compare lists changes in the order given, and then deletions by name.
+func compare[T any](stored map[string]*T, given []T, name func(*T) string, equal func(a, b *T) bool, prune bool) []change[T] {
+	var changes []change[T]
+	for i := range given {
+		after := &given[i]
+		if before := stored[name(after)]; before == nil {
+			changes = append(changes, change[T]{Action: api.ActionCreate, Name: name(after), After: after})
+		} else if !equal(before, after) {
+			changes = append(changes, change[T]{Action: api.ActionUpdate, Name: name(after), Before: before, After: after})
+		}
+	}
+	if prune {
+		kept, first := byName(given, name), len(changes)
+		for name, before := range stored {
+			if kept[name] == nil {
+				changes = append(changes, change[T]{Action: api.ActionDelete, Name: name, Before: before})
+			}
+		}
+		slices.SortFunc(changes[first:], func(a, b change[T]) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return changes
+}
+
+// pruneDigest stands for the set of deletions, so that an apply can be held to
+// those that a dry run showed.
+func (p *plan) pruneDigest() string {
+	return auth.Hash(fmt.Sprintf("%q%q%q", deleted(p.tasks), deleted(p.groups), deleted(p.channels)))[:32]
+}
+
+func deleted[T any](changes []change[T]) (names []string) {
+	for _, c := range changes {
+		if c.Action == api.ActionDelete {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// write carries the plan out, with an audit entry for each change.
+func (p *plan) write(tx *store.Tx, c Caller) error {
+	if err := writeEach(p.groups, tx.PutGroup, tx.DeleteGroup); err != nil {
+		return err
+	}
+	if err := writeEach(p.channels, tx.PutChannel, tx.DeleteChannel); err != nil {
+		return err
+	}
+	specs := make([]task.Spec, 0, len(p.tasks))
+	for _, change := range p.tasks {
+		if change.After != nil {
+			specs = append(specs, *change.After)
+		}
+	}
+	if err := tx.Define(specs); err != nil {
+		return err
+	}
+	if err := tx.Delete(convert(deleted(p.tasks), func(name string) int64 { return p.taskIDs[name] })); err != nil {
+		return err
+	}
+	return tx.Audit(slices.Concat(
+		auditEach(c, "group", p.groups, func(g task.Group) task.Group { return g }, func(g task.Group) string { return fmt.Sprint("limit ", g.Limit) }),
+		auditEach(c, "channel", p.channels, hideChannel, func(c task.Channel) string { return string(c.Type) + " " + hideChannel(c).URL }),
+		auditEach(c, "task", p.tasks, hideSpec, describeSpec),
+	)...)
+}
+
+func writeEach[T any](changes []change[T], put func(T) error, remove func(name string) error) (err error) {
+	for _, c := range changes {
+		if c.After != nil {
+			err = put(*c.After)
+		} else {
+			err = remove(c.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func auditEach[T any](by Caller, noun string, changes []change[T], hide func(T) T, describe func(T) string) []store.AuditEntry {
+	return convert(changes, func(c change[T]) store.AuditEntry {
+		action := noun + "." + string(c.Action)
+		if c.Action == api.ActionUpdate {
+			return by.did(action, c.Name, describeChange(*c.Before, *c.After, hide))
+		}
+		return by.did(action, c.Name, describe(*cmp.Or(c.After, c.Before)))
+	})
+}
