@@ -24,7 +24,7 @@ spec:
             - name: tick
               image: tickrun
               # Pods take seconds to start, so each window reaches past the next tick.
-              command: [taskctl, tick, --wait=false, --window=90s]
+              command: [taskctl, tick, --no-wait, --window=90s]
               env:
                 - {name: TICKRUN_URL, value: "http://tickrun:8080"}
                 - name: TICKRUN_TOKEN

@@ -38,14 +38,10 @@ locals {
 # Pools are sized for the worst moment: a deploy, when two revisions run.
 locals {
   spare_connections = 5 # for the server's own users, and for you
-  lease_connections = 1 # a node renews its lease outside its pool
-  smallest_pool     = 2
+  smallest_pool     = 3 # one of them only renews the lease
   largest_pool      = 8 # trigger's default
 
-  most_nodes = 2 * var.max_instances
-  pool = min(
-    local.largest_pool,
-    floor((var.database_connections - local.spare_connections) / local.most_nodes) - local.lease_connections,
-  )
-  fewest_connections = local.most_nodes * (local.smallest_pool + local.lease_connections) + local.spare_connections
+  most_nodes         = 2 * var.max_instances
+  pool               = min(local.largest_pool, floor((var.database_connections - local.spare_connections) / local.most_nodes))
+  fewest_connections = local.most_nodes * local.smallest_pool + local.spare_connections
 }

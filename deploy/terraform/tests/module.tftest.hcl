@@ -145,7 +145,7 @@ run "defaults" {
       request_timeout_seconds  = 374
       budget_seconds           = 369
       drain_seconds            = 2
-      pool                     = 4
+      pool                     = 5
     }
     error_message = "The sizing for 5m and 25 connections has changed; docs/cloud-run.md lists it."
   }
