@@ -128,14 +128,22 @@ func (c *crontab) addJob(place string, line line) error {
 	if spec.User == "" {
 		c.noticeOnce("the tasks run as the node's own user; if the crontab is another's, pass --user NAME")
 	}
+	c.checkCommand(place, &spec)
+	c.add(place, spec)
+	return nil
+}
+
+// checkCommand tells of what is carried over faithfully, but may not be meant.
+func (c *crontab) checkCommand(place string, spec *task.Spec) {
 	if spec.Stdin != "" && strings.HasSuffix(strings.TrimRight(spec.Command, `"'`), "+") {
 		c.notice(place, `cron ends the command at the bare %% and makes the rest its input, and so does the task; if a date format was meant, write \%%`)
 	}
 	if strings.HasSuffix(strings.TrimSpace(spec.Command), "&") {
 		c.notice(place, "a run lasts as long as its background processes, which die at the timeout; start a daemon with setsid or from the init system")
 	}
-	c.add(place, spec)
-	return nil
+	if strings.ContainsAny(spec.Command, "\u00a0\u3000\u200b\x1b") {
+		c.notice(place, "the command holds an unusual space or a terminal code, which the shell takes as part of a word; retype it if it was pasted")
+	}
 }
 
 // setEnvironment gives the task the variables, shell and folder that cron would.

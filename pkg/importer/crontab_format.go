@@ -26,7 +26,8 @@ func chooseFormat(given Format, filename, text string) (Format, error) {
 		return "", fmt.Errorf("unknown format %q; pass --format user or --format system", given)
 	}
 	path := filename
-	if absolute, err := filepath.Abs(filename); err == nil && filename != "-" {
+	// Standard input says nothing, whichever folder the user happens to be in.
+	if absolute, err := filepath.Abs(filename); err == nil && filename != "-" && filename != "<stdin>" {
 		path = filepath.ToSlash(absolute)
 	}
 	switch {

@@ -32,7 +32,7 @@ func lines(text string) iter.Seq[line] {
 			// Not the end: a space there may be escaped, or part of the input.
 			text = strings.TrimLeftFunc(text, isBlank)
 			if strings.HasPrefix(text, "#") {
-				if words := strings.TrimSpace(strings.Trim(text, "#")); notProse.MatchString(words) {
+				if words := strings.Join(strings.Fields(strings.Trim(text, "#")), " "); notProse.MatchString(words) {
 					comment = nil
 				} else if strings.Trim(words, "-=*#_ ") != "" {
 					comment = append(comment, strings.ToValidUTF8(words, "\uFFFD"))
@@ -78,7 +78,8 @@ func cutSchedule(text string) (expr, rest string) {
 }
 
 var (
-	timeField = regexp.MustCompile(`(?i)^([\d*?][\d*,/-]*|(mon|tue|wed|thu|fri|sat|sun)([,-]\S+)?)$`)
+	// A lone "sun" or "mon" is no time field here: it may be a user or a program.
+	timeField = regexp.MustCompile(`^([\d*?][\d*,/-]*|(?i:mon|tue|wed|thu|fri|sat|sun)([,-](?i:mon|tue|wed|thu|fri|sat|sun))+|MON|TUE|WED|THU|FRI|SAT|SUN)$`)
 	userName  = regexp.MustCompile(`^[A-Za-z_][\w.@-]*\$?$`)
 )
 
@@ -88,6 +89,8 @@ func parseJob(text string, format Format) (j job, err error) {
 	switch {
 	case strings.HasPrefix(j.schedule, "export "):
 		return j, errors.New("cron knows no export; write NAME=value")
+	case strings.Contains(j.schedule, "\x1b"):
+		return j, errors.New("the line holds terminal colour codes; save the crontab without them, as with crontab -l > FILE")
 	case !strings.ContainsAny(text[:1], "0123456789*@-"):
 		return j, errors.New("the line is not a job, a NAME=value or a comment; start a comment with #, and keep each job on one line")
 	case strings.EqualFold(j.schedule, "@every"), strings.EqualFold(j.schedule, "@at"):

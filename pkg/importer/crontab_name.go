@@ -16,7 +16,7 @@ import (
 // that one crontab can be imported from several hosts.
 func jobName(j job, user, node string) string {
 	command, input := splitInput(j.command)
-	sum := sha256.Sum256([]byte(strings.Join([]string{strings.ToLower(j.schedule), user, node, command, input}, "\x00")))
+	sum := sha256.Sum256([]byte(strings.Join([]string{strings.ToLower(j.schedule), user, node, command, strings.TrimSpace(input)}, "\x00")))
 	return cmp.Or(summarize(command), "job") + "-" + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5])[:6])
 }
 
@@ -62,7 +62,7 @@ func tellingWords(simple string) (words []string) {
 			continue
 		case strings.ContainsAny(word, "=@`") || strings.Contains(base, "$"), pastOption && !strings.HasPrefix(word, "/"):
 			continue
-		case !started && (isWrapper(base) || strings.HasSuffix(base, ".lock") || strings.Trim(base, "0123456789smh") == ""):
+		case base == "sh", !started && (isWrapper(base) || strings.HasSuffix(base, ".lock") || strings.Trim(base, "0123456789smh") == ""):
 			continue
 		}
 		if slug := slugify(scriptExtension.ReplaceAllString(base, "")); slug != "" && len(slug) <= maxWordLength {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func TestUserCrontab(t *testing.T) {
 	want := []task.Spec{
 		spec("backup-full-h72j05", "30 2 * * *", "cd /srv/shop && ./backup.sh full > dump-$(date +%F).log 2>&1"),
 		spec("sessions-gu5g4p", "09,39 * * * mon-fri", "/usr/bin/php /srv/shop/sessions.php"),
-		spec("mail-anhlq9", "@weekly", "mail -s Report ops"),
+		spec("mail-juv0ki", "@weekly", "mail -s Report ops"),
 	}
 	want[0].Description = "Dump the database, 每晚备份"
 	want[2].Timezone, want[2].Env["CRON_TZ"], want[2].Stdin = "Japan", "Japan", "Sales are up 5%.\nBye\n"
@@ -91,6 +92,7 @@ func TestFormat(t *testing.T) {
 		{"/etc/crontab", "", system, "root"},
 		{"/etc/cron.d/shop", "", system, "root"},
 		{"cron.d/shop", "", system, "root"},
+		{"/etc/crontab", "", "0 9 * * * sun /srv/x", "sun"},
 		{"-", "System", system, "root"},
 		{"/etc/crontab", FormatUser, system, ""},
 		{"/var/spool/cron/crontabs/shop", "", "@daily deploy now", ""},
@@ -109,6 +111,20 @@ func TestFormat(t *testing.T) {
 			}
 		} else if err != nil || result.Tasks[0].User != c.user {
 			t.Errorf("%s %q: got %+v, %v; want user %q", c.filename, c.text, result.Tasks, err, c.user)
+		}
+	}
+}
+
+func TestWorkingFolderImpliesTheFormatOfFilesOnly(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "cron.d")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(folder)
+	for filename, want := range map[string]string{"shop": "cd", "<stdin>": "", "-": ""} {
+		result, err := Crontab(filename, []byte("@daily cd /srv"), CrontabOptions{Timezone: "UTC"})
+		if err != nil || result.Tasks[0].User != want {
+			t.Errorf("%s: got %+v, %v; want user %q", filename, result.Tasks, err, want)
 		}
 	}
 }
@@ -191,6 +207,7 @@ func TestWhatCannotCarryOverIsTold(t *testing.T) {
 		"PATH=$PATH:/opt":            "tab:1: cron does not expand",
 		"0 0 31 2 * x":               `tab:1: "0 0 31 2 *" never fires`,
 		"@daily date +%F":            "tab:1: cron ends the command",
+		"@daily ls\u00a0-l":          "tab:1: the command holds an unusual space",
 		"@daily serve &":             "tab:1: a run lasts",
 		"@daily x":                   "tab: the tasks run as the node's own user",
 		"# nothing":                  "tab: found no job",
@@ -206,6 +223,8 @@ func TestBrokenLinesFailTheImport(t *testing.T) {
 		{"* * * * /bin/x now", `day of week "/bin/x"`},
 		{"* * * * *", "ends too soon"},
 		{"0 */5 * * * * x", "one time field too many"},
+		{"0 0 9 * * mon-fri x", "one time field too many"},
+		{"\x1b[32m@daily x", "colour codes"},
 		{"@sometimes x", "not a macro"},
 		{"@every 5m x", "cron has no @every"},
 		{"@daily -n x", "option of cron's"},

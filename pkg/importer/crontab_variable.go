@@ -87,7 +87,7 @@ func (c *crontab) setVariable(place, name, value string) {
 
 // checkTZ tells, once for each TZ line, when a job under it is scheduled in another zone.
 func (c *crontab) checkTZ(zone string) {
-	if tz := c.env["TZ"]; c.tzPlace != "" && !strings.EqualFold(tz, zone) {
+	if tz := c.env["TZ"]; c.tzPlace != "" && !strings.EqualFold(strings.TrimPrefix(tz, "Etc/"), strings.TrimPrefix(zone, "Etc/")) {
 		c.notice(c.tzPlace, "TZ reaches only the commands, as under cron, and the schedule is read in %s; if %s was meant for the schedule, pass it as --timezone or set CRON_TZ", zone, task.Quote(tz))
 		c.tzPlace = ""
 	}
