@@ -32,9 +32,6 @@ var sqliteTraits = traits{
 }
 
 func openSQLite(path string, size int) (dialect, pools, error) {
-	if strings.Contains(path, "@tcp(") || strings.Contains(path, "password=") {
-		return nil, pools{}, errors.New("the database setting looks like a driver's DSN; write it as postgres://… or mysql://…")
-	}
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = createPrivate(path)

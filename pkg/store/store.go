@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -56,7 +57,10 @@ type Store struct {
 type pools struct{ read, write, lease *sql.DB }
 
 // IsSQLite reports whether url names a file rather than a server.
-func IsSQLite(url string) bool { return !strings.Contains(url, "://") }
+func IsSQLite(url string) bool { return !strings.Contains(url, "://") && !driverDSN.MatchString(url) }
+
+// driverDSN matches settings that are meant for a server, and must not become a file's name.
+var driverDSN = regexp.MustCompile(`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql):`)
 
 // Open connects to the database and brings its schema up to date. A database
 // from a newer version is refused untouched.

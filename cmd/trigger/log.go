@@ -1,0 +1,58 @@
+package main
+
+import (
+	"bufio"
+	"log/slog"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/lmittmann/tint"
+	"golang.org/x/term"
+)
+
+// flushAfter is the longest that a line waits for others to share its write.
+const flushAfter = 20 * time.Millisecond
+
+// newLog logs to standard error: for people on a terminal, otherwise as JSON.
+func newLog(level slog.Level) (log *slog.Logger, flush func()) {
+	// A log reader that goes away must not take the runs with it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	out := &batchWriter{buffer: bufio.NewWriterSize(os.Stderr, 64<<10)}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return slog.New(tint.NewTextHandler(out, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""})), out.flush
+	}
+	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), out.flush
+}
+
+// batchWriter spares a burst one system call for each run.
+type batchWriter struct {
+	mu     sync.Mutex
+	buffer *bufio.Writer
+}
+
+func (w *batchWriter) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(line) > w.buffer.Available() {
+		w.flushLocked() // whole lines only
+	}
+	if w.buffer.Buffered() == 0 {
+		time.AfterFunc(flushAfter, w.flush)
+	}
+	return w.buffer.Write(line)
+}
+
+func (w *batchWriter) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.flushLocked()
+}
+
+func (w *batchWriter) flushLocked() {
+	if w.buffer.Flush() != nil {
+		w.buffer.Reset(os.Stderr) // a full disk may pass; the buffer's error would not
+	}
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/dburl"
+	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/manifest"
+	"github.com/tickrun/tickrun/pkg/metrics"
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/server"
+	"github.com/tickrun/tickrun/pkg/service"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// replyTime is how long replies get to leave once the last run is recorded.
+const replyTime = 2 * time.Second
+
+func serve(ctx context.Context, s *settings) error {
+	log, flush := newLog(s.logLevel)
+	defer flush()
+	if err := hideEnvironment(); err != nil {
+		log.Warn("commands may be able to read this node's environment", "error", err)
+	}
+
+	// Whatever can be refused is refused before the database is touched.
+	file, err := readTasks(s.tasks)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", s.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	tokens, err := loadTokens(listener.Addr(), log)
+	if err != nil {
+		return err
+	}
+	name, err := s.nodeName(listener.Addr())
+	if err != nil {
+		return err
+	}
+
+	db, err := store.Open(ctx, store.Options{URL: s.database, Pool: s.pool, Lease: s.lease.Std()})
+	if err != nil {
+		return fmt.Errorf("%s: %w", describeDatabase(s.database), err)
+	}
+	defer db.Close()
+	node, err := engine.New(ctx, engine.Options{
+		Store: db, Log: log, Node: name, Labels: s.labels, Budget: s.budget.Std(),
+		MaxCommands: s.maxCommands, MaxRequests: s.maxRequests, NoCommands: s.noCommands,
+		Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
+		Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
+	})
+	if err != nil {
+		return err
+	}
+	defer node.Close()
+	actions := service.New(service.Options{Store: db, Engine: node, Tokens: tokens, Log: log})
+	if file != nil {
+		if err := applyTasks(ctx, actions, file, log); err != nil {
+			return err
+		}
+	}
+
+	web := server.New(server.Options{
+		Service: actions, Log: log,
+		Metrics: metrics.Handler(metrics.Options{Store: db, InFlight: node.InFlight, MaxTasks: s.maxTaskSeries, Log: log}),
+	})
+	signals, stopped := make(chan os.Signal, 2), make(chan error, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	go func() { stopped <- web.Serve(listener) }()
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", describeDatabase(s.database), "node", name, "self_tick", s.selfTick)
+	flush()
+	if s.selfTick {
+		go node.SelfTick()
+	}
+
+	select {
+	case err = <-stopped:
+	case <-signals:
+	}
+	shutDown(node, web, s.drain.Std(), signals, log)
+	return err
+}
+
+// shutDown waits for the node's runs. It keeps serving meanwhile, so that they
+// can still be followed and canceled.
+func shutDown(node *engine.Engine, web *http.Server, drain time.Duration, signals <-chan os.Signal, log *slog.Logger) {
+	log.Info("shutting down; a second signal interrupts runs", "runs", node.InFlight(task.KindCommand)+node.InFlight(task.KindHTTP))
+	var timeout <-chan time.Time
+	if drain > 0 {
+		timeout = time.After(drain)
+	}
+	go func() {
+		select {
+		case <-signals:
+		case <-timeout:
+		}
+		log.Warn("interrupting runs")
+		node.Interrupt()
+	}()
+	node.Drain()
+
+	ctx, cancel := context.WithTimeout(context.Background(), replyTime)
+	defer cancel()
+	if err := web.Shutdown(ctx); err != nil {
+		log.Debug("closed connections that were still open", "error", err)
+	}
+}
+
+func describeDatabase(database string) string {
+	if path, err := filepath.Abs(database); err == nil && store.IsSQLite(database) {
+		return path
+	}
+	return dburl.Redact(database)
+}
+
+func loadTokens(address net.Addr, log *slog.Logger) (auth.Static, error) {
+	tokens, err := auth.FromEnvironment(os.LookupEnv)
+	if err != nil || len(tokens) > 0 {
+		return tokens, err
+	}
+	if !address.(*net.TCPAddr).IP.IsLoopback() {
+		return nil, fmt.Errorf("%s is reachable from other hosts and no token is set; set %s to %d or more random characters", address, auth.AdminVariable, auth.MinTokenLength)
+	}
+	path, err := auth.LocalTokenPath()
+	if err != nil {
+		return nil, err
+	}
+	log.Info("using the local admin token, which taskctl finds by itself", "file", path)
+	return auth.Local(path)
+}
+
+func readTasks(path string) (*manifest.File, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--tasks: %w", err)
+	}
+	return manifest.Parse(path, data)
+}
+
+func applyTasks(ctx context.Context, actions *service.Service, file *manifest.File, log *slog.Logger) error {
+	result, err := actions.Apply(ctx, service.Caller{Name: "--tasks", Role: auth.Admin}, api.ApplyParams{}, file.Definitions)
+	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Faults) > 0 {
+		return file.Explain(api.TaskFaults(problem.Faults))
+	} else if err != nil {
+		return fmt.Errorf("--tasks: %w", err)
+	}
+	log.Info("applied tasks", "created", result.Created, "updated", result.Updated, "unchanged", result.Unchanged)
+	for _, warning := range result.Warnings {
+		log.Warn("task cannot run", "task", warning.Name, "reason", warning.Message)
+	}
+	return nil
+}
