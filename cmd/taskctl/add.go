@@ -44,9 +44,7 @@ func (a *app) saved(ctx context.Context, n *node, verb string, t *api.Task) erro
 	if err := a.done(t, "%s", join(". ", verb+" "+t.Name, join("; ", scheduleInWords(&t.Spec), next))+"."); err != nil {
 		return err
 	}
-	if t.Problem != "" {
-		a.warnf("task %q: %s", t.Name, t.Problem)
-	}
+	a.warnOfProblems(*t)
 	a.checkTicks(ctx, n)
 	return nil
 }

@@ -31,8 +31,7 @@ func completeFrom(list func(ctx context.Context, n *node, typed string) []string
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 		defer cancel()
 		return slices.DeleteFunc(list(ctx, n, typed), func(name string) bool {
-			// Bash expands what it is offered, so a name must not be able to run anything.
-			return !strings.HasPrefix(name, typed) || slices.Contains(args, name) || strings.ContainsAny(name, "$`<>")
+			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 
 	"github.com/tickrun/tickrun/pkg/api"
@@ -47,12 +48,7 @@ func (a *app) editByHand(ctx context.Context, n *node, stored *api.Task) error {
 
 func (a *app) editUntilSaved(ctx context.Context, n *node, stored *api.Task, editor, draft string) error {
 	for {
-		cmd := shellCommand(editor, draft)
-		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // standard output is for the result
-		if a.prompt.Interactive() {
-			cmd.Stdin = os.Stdin
-		}
-		if err := cmd.Run(); err != nil {
+		if err := a.runEditor(editor, draft); err != nil {
 			return fmt.Errorf("editor %q: %w", editor, err)
 		}
 		err := a.saveDraft(ctx, n, stored, draft)
@@ -61,9 +57,23 @@ func (a *app) editUntilSaved(ctx context.Context, n *node, stored *api.Task, edi
 		}
 		a.printError(err)
 		if !a.prompt.Confirm("Edit again?", true) {
-			return errDeclined
+			return errUnchanged
 		}
 	}
+}
+
+func (a *app) runEditor(editor, draft string) error {
+	// Ctrl-C is the editor's business. Dying of it would leave the draft untold.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+
+	cmd := shellCommand(editor, draft)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // standard output is for the result
+	if a.prompt.Interactive() {
+		cmd.Stdin = os.Stdin
+	}
+	return cmd.Run()
 }
 
 func (a *app) saveDraft(ctx context.Context, n *node, stored *api.Task, draft string) error {

@@ -24,7 +24,7 @@ type usageError struct{ error }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-var errDeclined = errors.New("nothing was changed")
+var errUnchanged = errors.New("nothing was changed")
 
 // report is the one place where an error is printed and becomes an exit code.
 func (a *app) report(cmd *cobra.Command, err error) int {
@@ -57,13 +57,13 @@ func refusedWith(err error, status int) bool {
 	return refused && problem.Status == status
 }
 
-// listFaults adds the faults of a node's refusal to its text, one a line.
+// listFaults turns a node's refusal of definitions into its faults, one a line.
 func listFaults(err error, describe func([]api.Fault) string) error {
 	problem, refused := errors.AsType[*api.Problem](err)
 	if !refused || len(problem.Faults) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w\n%s", err, describe(problem.Faults))
+	return fmt.Errorf("%w:\n%s", errUnchanged, describe(problem.Faults))
 }
 
 // byField describes the faults of the one task that a command is about.

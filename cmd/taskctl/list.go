@@ -52,10 +52,27 @@ func (a *app) listCommand() *cobra.Command {
 			return err
 		}
 		defer a.checkTicks(ctx, n)
+		defer a.warnOfProblems(tasks...)
 		table := a.out.Table("NAME", "STATUS", "SCHEDULE", "TIMEZONE", "NEXT", "LAST", "EXECTIME", "TAGS", "NOTE")
-		return printList(a, tasks, ifEmpty, table.Elastic("TAGS", "TIMEZONE", "NOTE", "SCHEDULE"), a.taskRow)
+		return printList(a, tasks, ifEmpty, table.Elastic("SCHEDULE", "TIMEZONE", "TAGS", "NOTE"), a.taskRow)
 	})
 	return cmd
+}
+
+// warnOfProblems gives the reasons why tasks cannot run, which no cell has room for.
+func (a *app) warnOfProblems(tasks ...api.Task) {
+	const reasonsShown = 3
+	found := 0
+	for i := range tasks {
+		if t := &tasks[i]; t.Problem != "" {
+			if found++; found <= reasonsShown {
+				a.warnf("task %q cannot run: %s", t.Name, t.Problem)
+			}
+		}
+	}
+	if found > reasonsShown {
+		a.warnf("nor can %s; 'taskctl show NAME' says why", count(found-reasonsShown, "other task"))
+	}
 }
 
 func (a *app) taskRow(t *api.Task) []term.Text {
@@ -85,5 +102,5 @@ func statusText(t *api.Task) term.Text { return statusColors[t.Status].Text(stri
 // taskNote says what is unusual about a task.
 func taskNote(t *api.Task) string {
 	return join(", ", when(!t.IsEnabled(), "disabled"), when(t.Paused, "paused"), when(t.Overdue, "overdue"),
-		when(t.Backfill != nil, "backfilling"), t.Problem)
+		when(t.Backfill != nil, "backfilling"), when(t.Problem != "", "cannot run"))
 }

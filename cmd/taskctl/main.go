@@ -71,6 +71,10 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 	section("Look:", a.listCommand(), a.showCommand(), a.runsCommand(), a.logsCommand(), a.statusCommand(), a.nextCommand(), a.openCommand())
 	section("Operate:", a.runCommand(), a.cancelCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand(), a.tickCommand(), a.sweepCommand())
 	section("Administer:", a.tokenCommand(), a.channelCommand(), a.auditCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE = nil, refuseStrangers
+	}
 	return root
 }
 
@@ -97,22 +101,22 @@ func (a *app) online(body func(ctx context.Context, n *node, args []string) erro
 
 // family is a command that only holds others.
 func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   name,
-		Short: short,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			var names []string
-			for _, member := range members {
-				names = append(names, member.Name())
-			}
-			return usageErrorf("%s has no command %q; use %s", name, args[0], either(names))
-		},
-	}
+	cmd := &cobra.Command{Use: name, Short: short, RunE: refuseStrangers}
 	cmd.AddCommand(members...)
 	return cmd
+}
+
+// refuseStrangers makes an unknown member of a family misuse. Left alone, cobra
+// would print help and succeed.
+func refuseStrangers(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, member := range cmd.Commands() {
+		names = append(names, member.Name())
+	}
+	return usageErrorf("%s has no command %q; use %s", cmd.Name(), args[0], either(names))
 }
 
 // arguments accepts the named arguments. One in brackets may be left out.

@@ -67,8 +67,6 @@ func (a *app) pauseCommand() *cobra.Command {
 			return err
 		case selection.All:
 			return paused(reply.JSON200, "all tasks", reply.JSON200.Until)
-		case selection.Tag != "" && reply.JSON200.Count == 0:
-			return fmt.Errorf("no task has the tag %q, so nothing was paused", selection.Tag)
 		}
 		return paused(reply.JSON200, count(reply.JSON200.Count, "task"), reply.JSON200.Until)
 	})
@@ -98,12 +96,9 @@ func (a *app) resumeCommand() *cobra.Command {
 		if err := a.done(resumed, "Resumed %s.", count(resumed.Count, "task")); err != nil {
 			return err
 		}
-		a.printPassedSlots(resumed.Tasks...)
+		a.printAftermath(resumed.Tasks...)
 		if resumed.Truncated {
-			a.warnf("slots of more tasks than these went by")
-		}
-		if status, err := n.status(ctx); err == nil && status.Tasks.Paused > 0 && (selection.All || status.PauseAll != nil) {
-			a.warnf("still paused: %s; 'taskctl list --paused' shows which", count(status.Tasks.Paused, "task"))
+			a.warnf("the list is cut short")
 		}
 		return nil
 	})
@@ -116,23 +111,25 @@ func (a *app) resumeOne(ctx context.Context, n *node, name string) error {
 		return err
 	}
 	resumed := reply.JSON200
-	defer a.printPassedSlots(*resumed)
-	switch {
-	case resumed.StillPaused:
-		return a.done(resumed, "%s has no pause of its own now, but all tasks are paused; 'taskctl resume --all' lifts that.", name)
-	case !resumed.WasPaused:
+	if !resumed.WasPaused {
 		return a.done(resumed, "%s was not paused.", name)
 	}
+	defer a.printAftermath(*resumed)
 	return a.done(resumed, "Resumed %s.", name)
 }
 
-func (a *app) printPassedSlots(tasks ...api.Resumed) {
+// printAftermath says what a resume leaves for the operator to do.
+func (a *app) printAftermath(tasks ...api.Resumed) {
+	if a.json {
+		return
+	}
 	for _, t := range tasks {
-		if passed := t.Passed; passed != nil && !a.json {
-			// Fractions of a second matter: the range must name exactly those slots.
-			from, to := passed.From.UTC().Format(time.RFC3339Nano), passed.To.UTC().Format(time.RFC3339Nano)
+		if t.StillPaused {
+			a.out.Printf("%s has a pause of its own. To lift it:\n  %s\n", t.Task, term.Bold.Text(commandFor("resume", t.Task)))
+		}
+		if passed := t.Passed; passed != nil {
 			a.out.Printf("%s of %s went by. To catch up:\n  %s\n", count(passed.Count, "slot"), t.Task,
-				term.Bold.Text(commandFor("backfill", t.Task, "--from", from, "--to", to)))
+				term.Bold.Text(commandFor("backfill", t.Task, "--from", term.Stamp(passed.From), "--to", term.Stamp(passed.To))))
 		}
 	}
 }

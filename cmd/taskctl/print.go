@@ -91,7 +91,7 @@ func (a *app) confirm(yes bool, deed, question string) error {
 	case !a.prompt.Interactive():
 		return usageErrorf("cannot ask before %s: pass --yes", deed)
 	case !a.prompt.Confirm(question, false):
-		return errDeclined
+		return errUnchanged
 	}
 	return nil
 }

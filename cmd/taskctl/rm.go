@@ -30,7 +30,7 @@ func (a *app) rmCommand() *cobra.Command {
 				return usageErrorf("cannot ask before deleting task %q: pass --yes", t.Name)
 			}
 			if typed, _ := a.prompt.Ask(fmt.Sprintf("Type %s to delete it:", t.Name)); typed != t.Name {
-				return fmt.Errorf("that is not its name; %w", errDeclined)
+				return fmt.Errorf("that is not its name; %w", errUnchanged)
 			}
 		}
 		if _, err := n.DeleteTaskWithResponse(ctx, t.Name, &api.DeleteTaskParams{IfMatch: t.ETag()}); err != nil {

@@ -114,30 +114,40 @@ func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.Ru
 	return nil
 }
 
-// followUntil shows the first manual run after run number last, while the
-// request that will confirm its number is unanswered. Errors wait for that answer.
+// followUntil shows the first manual run after run number last, until the
+// request that will confirm its number is answered. Errors wait for that answer.
 func (r *outputReader) followUntil(ctx context.Context, answered <-chan struct{}, last int64) {
-	progress := r.app.err.Progress("Starting " + r.task)
-	defer progress.Stop()
-	for {
+	unanswered := func() bool {
 		select {
 		case <-answered:
-			return
+			return false
 		case <-time.After(pollEvery):
+			return true
 		}
-		if r.number == 0 {
-			t, err := r.node.task(ctx, r.task)
-			if err != nil || t.CurrentRun == nil || t.CurrentRun.Number <= last || t.CurrentRun.Cause != task.ByHand {
-				continue
-			}
-			r.number = t.CurrentRun.Number
-			progress.Stop()
-			if r.app.err.IsTerminal() {
-				r.app.err.Printf("%s\n", term.Dim.Text(runName(t.CurrentRun)+" is running on "+t.CurrentRun.Node))
-			}
-		}
-		_, _ = r.read(ctx)
 	}
+	starting := r.app.err.Progress("Starting " + r.task)
+	for r.number == 0 && unanswered() {
+		if reply, err := r.node.GetRunWithResponse(ctx, r.task, last+1); err == nil {
+			if last++; reply.JSON200.Cause == task.ByHand {
+				r.number = last
+			}
+		}
+	}
+	starting.Stop()
+	if r.number == 0 {
+		return
+	}
+	if r.app.err.IsTerminal() {
+		r.app.err.Printf("%s\n", term.Dim.Text(fmt.Sprintf("%s#%d has started", r.task, r.number)))
+	}
+	for ended, _ := r.read(ctx); !ended; ended, _ = r.read(ctx) {
+		if !unanswered() {
+			return
+		}
+	}
+	r.close()
+	defer r.app.err.Progress("Waiting for the runs that follow it").Stop()
+	<-answered
 }
 
 // turnTo starts over if the run followed so far was somebody else's.

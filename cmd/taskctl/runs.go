@@ -53,13 +53,15 @@ func (a *app) runsCommand() *cobra.Command {
 }
 
 func (a *app) runRow(run *task.Run) []term.Text {
+	// A person needs the slot only where the start does not give it away.
+	showSlot := !a.out.IsTerminal() || run.StartedAt.Sub(run.Slot).Abs() > time.Minute
 	return []term.Text{
 		term.Bold.Text(run.Task),
 		digits(run.Number),
 		outcomeColor(run.Outcome).Text(string(run.Outcome)),
 		term.Plain(a.out.When(run.StartedAt)),
 		term.Plain(a.out.Exectime(run.Exectime)),
-		term.Dim.Text(term.Stamp(run.Slot)),
+		term.Dim.Text(when(showSlot, term.Stamp(run.Slot))),
 		term.Dim.Text(run.Node),
 		term.Plain(join(", ", run.Error,
 			when(run.Cause != task.BySchedule, string(run.Cause)),

@@ -64,6 +64,9 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
 	}
+	if strings.Contains(ts.ReadFile("stderr"), "\ngoroutine ") {
+		ts.Fatalf("that exit status came from a panic")
+	}
 }
 
 // eventually PATTERN PROGRAM ARGS... repeats the program until it prints PATTERN.

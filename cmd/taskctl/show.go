@@ -56,6 +56,7 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 		field("description", t.Description),
 		{Label: "status", Value: status},
 		field("why", t.Why),
+		field("problem", when(!strings.Contains(t.Why, t.Problem), t.Problem)),
 		field("paused", a.pauseText(t.Pause)),
 		field("backfill", backfill),
 		field("schedule", t.Schedule),
@@ -69,7 +70,7 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 	}
 }
 
-// comingSlots lists the next slots that the definition names.
+// comingSlots lists the next slots that will run, as things stand.
 func (a *app) comingSlots(t *api.Task) string {
 	zone, err := schedule.Zone(t.Timezone)
 	if err != nil {
@@ -79,7 +80,13 @@ func (a *app) comingSlots(t *api.Task) string {
 	if err != nil {
 		return "" // it has none, or likewise
 	}
+	if !t.IsEnabled() || t.Pause != nil && t.Pause.Until.IsZero() {
+		return ""
+	}
 	after := time.Now()
+	if t.Pause != nil {
+		after = t.Pause.Until
+	}
 	if t.StartsAt != nil && t.StartsAt.After(after) {
 		after = t.StartsAt.Add(-time.Nanosecond)
 	}

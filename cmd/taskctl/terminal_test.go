@@ -128,7 +128,9 @@ func TestPruningDeletesOnlyWhatWasAgreed(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(n.Dir, "tasks.yaml"), []byte("tasks: [{name: new, command: x}]"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	prune := func() *session { return onTerminal(t, n.Command("apply", "-f", "tasks.yaml", "--prune")).await("[y/N]") }
+	prune := func() *session {
+		return onTerminal(t, n.Command("apply", "-f", "tasks.yaml", "--prune")).await("[y/N]")
+	}
 	prune().enter("").exits(exitFailed)
 
 	asked := prune()
@@ -151,6 +153,16 @@ func TestBackfillShowsItsCountAndAsks(t *testing.T) {
 			await("Run 7 slots").enter(answer.line).exits(answer.code)
 	}
 	expect(t, n.Taskctl("show", "report"), "7 of 7 slots left")
+}
+
+func TestRunShowsItsOutputBeforeItsChainEnds(t *testing.T) {
+	t.Parallel()
+	n := nodes.Start(t, nodes.Options{})
+	n.Taskctl("add", "extract", "--command", "printf extracted")
+	n.Taskctl("add", "load", "--after", "extract", "--command", "sleep 600")
+	run := onTerminal(t, n.Command("run", "extract")).await("extracted\n").await("Waiting for the runs that follow")
+	testkit.Eventually(t, "the child is canceled", func() bool { return n.Command("cancel", "load").Run() == nil })
+	expect(t, run.exits(exitFine), "extract#1 succeeded")
 }
 
 func TestEditorReopensOnWhatWasTyped(t *testing.T) {

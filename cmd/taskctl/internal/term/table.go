@@ -24,7 +24,7 @@ type Table struct {
 // Table starts a table with these columns.
 func (s *Stream) Table(headers ...string) *Table { return &Table{to: s, headers: headers} }
 
-// Elastic names the columns that are cut, in this order, when the terminal is
+// Elastic names the columns that are cut, the widest first, when the terminal is
 // too narrow. The others hold what people copy, and stay whole.
 func (t *Table) Elastic(headers ...string) *Table {
 	for _, header := range headers {
@@ -99,11 +99,12 @@ func (t *Table) widths() []int {
 			total += widths[i] + gutter
 		}
 	}
-	for _, i := range t.elastic {
-		if spare := min(total-t.to.width, widths[i]-narrowed); t.to.width > 0 && spare > 0 {
-			widths[i] -= spare
-			total -= spare
+	for ; t.to.width > 0 && total > t.to.width && len(t.elastic) > 0; total-- {
+		widest := slices.MaxFunc(t.elastic, func(a, b int) int { return widths[a] - widths[b] })
+		if widths[widest] <= narrowed {
+			break
 		}
+		widths[widest]--
 	}
 	return widths
 }
