@@ -3,12 +3,16 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
 )
 
-const day = 24 * time.Hour
+const (
+	day     = 24 * time.Hour
+	maxDays = uint64(math.MaxInt64 / day)
+)
 
 // Duration is a time.Duration that reads and prints as people write it: 90s,
 // 20m, 1h30m, 7d.
@@ -22,7 +26,7 @@ func ParseDuration(text string) (Duration, error) {
 	}
 	rest, days := strings.ToLower(text), uint64(0)
 	if before, after, found := strings.Cut(rest, "d"); found {
-		if n, err := strconv.ParseUint(before, 10, 16); err == nil {
+		if n, err := strconv.ParseUint(before, 10, 32); err == nil && n <= maxDays {
 			days, rest = n, cmp.Or(after, "0s")
 		}
 	}

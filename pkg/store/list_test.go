@@ -1,0 +1,89 @@
+package store
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+func (f *fixture) list(filter TaskFilter, order TaskOrder, pageSize int) []string {
+	f.t.Helper()
+	return view(f, func(tx *Tx) (all []string, err error) {
+		for after := ""; ; {
+			var page []*task.Task
+			page, after, err = tx.Tasks(filter, order, after, pageSize)
+			if all = append(all, names(page)...); err != nil || after == "" {
+				return all, err
+			}
+		}
+	})
+}
+
+func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		specs := []task.Spec{minutely("backup"), minutely("Backup"), minutely("100%"), minutely("报表"), minutely("gone"), minutely("Über")}
+		specs[0].Tags, specs[1].Tags, specs[1].Group = []string{"db"}, []string{"db", "eu"}, "dumps"
+		specs[5].Command, specs[5].HTTP = "", &task.HTTP{URL: "http://127.0.0.1/"}
+		f.due(specs...)
+		for _, claim := range f.claim() {
+			if outcome, ends := map[string]task.Outcome{"backup": task.Succeeded, "Backup": task.Failed, "100%": task.Succeeded, "gone": task.Failed}[claim.Spec.Name]; ends {
+				f.record(outcome, claim)
+			}
+		}
+		f.delete("gone")
+		f.change("100%", func(t *task.Task) { t.Pause(f.now(), task.Never, "ops", "") })
+		f.advance(task.OverdueAfter + time.Second)
+
+		for _, c := range []struct {
+			filter   TaskFilter
+			order    TaskOrder
+			expected string
+		}{
+			{TaskFilter{}, ByName, "[100% Backup backup Über 报表]"},
+			{TaskFilter{}, ByNextRun, "[报表 Über backup Backup 100%]"},
+			{TaskFilter{}, ByExectime, "[100% Backup backup 报表 Über]"},
+			{TaskFilter{}, ByLastRun, "[backup Backup 100% 报表 Über]"},
+			{TaskFilter{Search: "BACK"}, ByExectime, "[Backup backup]"},
+			{TaskFilter{Search: "übe"}, ByName, "[Über]"},
+			{TaskFilter{Search: "%"}, ByName, "[100%]"},
+			{TaskFilter{Search: "_"}, ByNextRun, "[]"},
+			{TaskFilter{Search: "\x00\xff"}, ByName, "[]"},
+			{TaskFilter{Tag: "db"}, ByName, "[Backup backup]"},
+			{TaskFilter{Tag: "db", Group: "dumps"}, ByNextRun, "[Backup]"},
+			{TaskFilter{Status: new(task.StatusRunning)}, ByName, "[报表]"},
+			{TaskFilter{Status: new(task.StatusFailed)}, ByName, "[Backup]"},
+			{TaskFilter{Status: new(task.StatusIdle), Paused: new(false)}, ByName, "[backup Über]"},
+			{TaskFilter{Paused: new(true)}, ByName, "[100%]"},
+			{TaskFilter{Overdue: true}, ByName, "[Über]"},
+		} {
+			want(t, "one at a time", f.list(c.filter, c.order, 1), c.expected)
+			want(t, "in one page", f.list(c.filter, c.order, 9), c.expected)
+		}
+		want(t, "counts", view(f, (*Tx).Counts), "{5 1 1 1 1}")
+		want(t, "troubled first", names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(3) })), "[Backup Über 100%]")
+		want(t, "unrunnable", view(f, func(tx *Tx) (int64, error) { return tx.Unrunnable([]task.Node{{NoCommands: true}}) }), "3")
+	})
+}
+
+func TestNodesAreForgottenButTheLastTickIsNot(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.check(f.Announce(t.Context(), &task.Node{Name: "old"}, true))
+		f.advance(48 * time.Hour)
+		f.check(f.Announce(t.Context(), &task.Node{Name: "new"}, false))
+		f.prune(DefaultRetention)
+		cluster := view(f, (*Tx).Cluster)
+		want(t, "nodes", len(cluster.Nodes), "1")
+		want(t, "last tick kept", cluster.LastTick == start, "true")
+	})
+}
+
+func TestPauseOfAllHoldsTasksCreatedLater(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.update(func(tx *Tx) error { return tx.SetHold(&task.Pause{Since: tx.Now, Until: tx.Now.Add(time.Minute)}) })
+		f.due(minutely("late"))
+		want(t, "during the pause", names(f.claim()), "[]")
+		f.advance(time.Minute)
+		want(t, "missed after it", f.claim()[0].State.Missed, "0")
+	})
+}
