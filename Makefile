@@ -11,8 +11,8 @@ build: # trigger and taskctl, into bin/
 test:
 	go test -race ./...
 
-lint: linter # gofmt and go vet's checks are among the linters
-	for module in $(MODULES); do (cd $$module && $(LINTER) run) || exit; done
+lint: linter # gofmt is among the linters
+	for module in $(MODULES); do (cd $$module && go vet ./... && $(LINTER) run) || exit; done
 
 linter: $(LINTER)
 

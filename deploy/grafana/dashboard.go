@@ -9,8 +9,9 @@ import (
 
 // Every node reports the same figures from the database, so queries take the
 // max over nodes; a sum would count each run once per node.
+//
+//nolint:staticcheck // The newer schema cannot be imported into Grafana 11 or older.
 func tickrun() *dashboard.DashboardBuilder {
-	//nolint:staticcheck // The newer schema cannot be imported into Grafana 11 or older.
 	return dashboard.NewDashboardBuilder("Tickrun").
 		Uid("tickrun").
 		Tags([]string{"tickrun"}).
