@@ -30,12 +30,12 @@ func durationFlag(cmd *cobra.Command, d *task.Duration, name, usage string) {
 	cmd.Flags().Var(&parsedFlag{kind: "duration", set: func(text string) error { return d.UnmarshalText([]byte(text)) }}, name, usage)
 }
 
-// spanFlag is a duration that means "for ever" when left out. Zero is refused,
-// since the node could not tell it from that.
+// spanFlag is a duration that means "for ever" when left out. The node could not
+// tell zero from that, and less than a second would be over before its answer.
 func spanFlag(cmd *cobra.Command, d *task.Duration, name, usage string) {
 	cmd.Flags().Var(&parsedFlag{kind: "duration", set: func(text string) (err error) {
-		if *d, err = task.ParseDuration(text); err == nil && *d == 0 {
-			return errors.New("write a duration above zero, or leave the flag out")
+		if *d, err = task.ParseDuration(text); err == nil && d.Std() < time.Second {
+			return errors.New("write 1s or more, or leave the flag out")
 		}
 		return err
 	}}, name, usage)

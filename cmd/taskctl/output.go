@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -55,8 +56,11 @@ func (r *outputReader) follow(ctx context.Context) error {
 		if err == nil {
 			lastAnswer = time.Now()
 		}
-		if ended || err != nil && (!isOutage(err) || time.Since(lastAnswer) > outageLimit) {
+		if ended || err != nil && !isOutage(err) {
 			return err
+		}
+		if err != nil && time.Since(lastAnswer) > outageLimit {
+			return fmt.Errorf("lost sight of %s#%d, and do not know how it ends: %w", r.task, r.number, err)
 		}
 		if err := sleep(ctx); err != nil {
 			return err

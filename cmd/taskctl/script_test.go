@@ -16,10 +16,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"taskctl": main}) }
+type withDatabases struct{ *testing.M }
+
+func (m withDatabases) Run() int { return databases.Main(m.M) }
+
+func TestMain(m *testing.M) { testscript.Main(withDatabases{m}, map[string]func(){"taskctl": main}) }
 
 // Each script gets a node of its own, which nothing ticks but the script, and a
 // web server at $WEB that answers with the path that it was asked for.
