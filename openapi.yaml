@@ -706,7 +706,7 @@ components:
         why: {type: string}
     PendingState:
       type: string
-      description: "`queued` is behind the task's present run; `waiting` is for a tick on a node that can run it."
+      description: "`running` has started, and a quick run may be over; `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it."
       enum: [running, queued, waiting]
     Cancellation:
       type: object

@@ -343,13 +343,13 @@ type PendingRun struct {
 	// Number The number that the run has or will have.
 	Number int64 `json:"number"`
 
-	// State `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it.
+	// State `running` has started, and a quick run may be over; `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it.
 	State PendingState `json:"state"`
 	Task  string       `json:"task"`
 	Why   string       `json:"why"`
 }
 
-// PendingState `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it.
+// PendingState `running` has started, and a quick run may be over; `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it.
 type PendingState string
 
 // Problem RFC 9457, of type `about:blank`.

@@ -122,11 +122,11 @@ func TestManualRunIsLeftForANodeThatCanRunIt(t *testing.T) {
 
 func TestDeletedTasksRunCanStillBeCanceled(t *testing.T) {
 	n := start(t)
-	n.define(`{"name": "x", "command": "sleep 600"}`)
-	n.hang("x")
-	n.send("DELETE /v1/tasks/x", "").want(204)
-	n.send("POST /v1/tasks/x/cancel", "").want(202)
-	n.awaitOutcome("x", 1, task.Canceled)
+	n.define(`{"name": "gone", "command": "sleep 600"}`)
+	n.hang("gone")
+	n.send("DELETE /v1/tasks/gone", "").want(204)
+	n.send("POST /v1/tasks/gone/cancel", "").want(202)
+	n.awaitOutcome("gone", 1, task.Canceled)
 }
 
 func TestTickerThatHangsUpStopsNothing(t *testing.T) {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/hmac"
+	"strings"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
@@ -36,7 +37,7 @@ type Session struct {
 
 // SignIn starts a session for a token of the read role or above.
 func (s *Service) SignIn(ctx context.Context, token string) (session Session, err error) {
-	c, err := s.Authenticate(ctx, token)
+	c, err := s.Authenticate(ctx, strings.TrimSpace(token)) // it was pasted
 	if err != nil {
 		return session, err
 	}
