@@ -94,7 +94,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 		store: o.Store, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), budget: budget, pingURL: o.PingURL,
 		retention: cmp.Or(o.Retention, store.DefaultRetention),
 		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels, NoCommands: o.NoCommands,
-			MaxTimeout: task.Duration(budget.maxTimeout())},
+			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
 	e.placements = e.node.Placements()
 	if err := e.store.Announce(ctx, &e.node, false); err != nil {

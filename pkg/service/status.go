@@ -68,20 +68,11 @@ func liveNodes(tx *store.Tx, cluster *task.Cluster) ([]api.Node, error) {
 		if n.Live {
 			nodes = append(nodes, api.Node{
 				Name: n.Name, Version: n.Version, Labels: n.Labels, LastSeenAt: n.SeenAt.Std(),
-				Running: running[n.Name], Commands: !n.NoCommands, Budget: budgetOf(n),
+				Running: running[n.Name], Commands: !n.NoCommands, Budget: n.Budget,
 			})
 		}
 	}
 	return nodes, err
-}
-
-// budgetOf gives back a node's --budget, of which it stores what is left for a
-// timeout after a claim, a kill and a record.
-func budgetOf(n task.Node) task.Duration {
-	if n.MaxTimeout == 0 {
-		return 0
-	}
-	return n.MaxTimeout + task.Duration(task.KillGrace+2*time.Second)
 }
 
 // summarize puts the status in a sentence, the gravest trouble first.

@@ -14,7 +14,8 @@ type Node struct {
 	Version    string            `json:"version"`
 	Labels     map[string]string `json:"labels"` // with "node"
 	NoCommands bool              `json:"no_commands,omitempty"`
-	// MaxTimeout is the longest timeout that fits the node's budget, or zero.
+	// MaxTimeout is the longest timeout that fits the Budget. Zero is no limit.
+	Budget     Duration `json:"budget,omitempty"`
 	MaxTimeout Duration `json:"max_timeout,omitempty"`
 
 	SeenAt   Time `json:"-"` // its start or its last tick
