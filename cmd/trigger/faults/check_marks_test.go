@@ -1,0 +1,54 @@
+package faults
+
+import (
+	"fmt"
+	"time"
+)
+
+type runID struct {
+	task   string
+	number int64
+}
+
+func (id runID) String() string { return fmt.Sprint(id.task, "#", id.number) }
+
+func byName(jobs []job) map[string]*job {
+	named := map[string]*job{}
+	for i := range jobs {
+		named[jobs[i].Name] = &jobs[i]
+	}
+	return named
+}
+
+// checkMarks finds what the tasks' own marks prove, with no word from Tickrun.
+func checkMarks(found *findings, jobs []job, marks []mark) {
+	type slotID struct {
+		task string
+		slot int64
+	}
+	named, started, starts := byName(jobs), map[runID]bool{}, map[slotID]int{}
+	for _, m := range marks {
+		if m.End {
+			continue
+		}
+		j, id, slot := named[m.Task], runID{m.Task, m.Number}, slotID{m.Task, m.Slot.Unix()}
+		if started[id] {
+			found.add(once, "%s started twice", id)
+		}
+		started[id] = true
+		// A task with several parents takes the slot of whichever ended last,
+		// and each of them may bring the same one.
+		if starts[slot]++; starts[slot] > (1+j.Retries)*max(len(j.Parents()), 1) {
+			found.add(once, "%s is start %d of slot %s", id, starts[slot], m.Slot.Format(time.TimeOnly))
+		}
+		if m.At.Before(m.Slot.Add(-clockStep)) {
+			found.add(once, "%s started %s before its slot", id, m.Slot.Sub(m.At))
+		}
+		if m.Overlapped {
+			found.add(noOverlap, "%s started while another run's process held the task's lock", id)
+		}
+		if m.Crowded {
+			found.add(groupLimits, "%s started while %d processes of its group were alive", id, groupLimit)
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package faults
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// clockStep allows for the database's clock, which counts whole milliseconds.
+const clockStep = 2 * time.Millisecond
+
+// trace is a recorded run beside the marks that it left, if any.
+type trace struct {
+	task.Run
+	start, end *mark
+}
+
+func (r *trace) id() runID { return runID{r.Task, r.Number} }
+
+// answered reports whether the node heard the work's own verdict. A request
+// that it gave up on may reach the server late, or go on there.
+func (r *trace) answered() bool { return r.ExitCode != nil || r.HTTPStatus != 0 }
+
+// checkRecords holds Tickrun's history and metrics against the marks and the rules.
+func checkRecords(found *findings, jobs []job, e *evidence) {
+	traces := matchMarks(found, e)
+	for _, glimpse := range e.glimpses {
+		if runs := e.history[glimpse.Task]; glimpse.Number > int64(len(runs)) {
+			found.add(nothingVanishes, "%s#%d was %s, and is gone", glimpse.Task, glimpse.Number, glimpse.Outcome)
+		} else if final := runs[glimpse.Number-1]; !reflect.DeepEqual(glimpse, final) {
+			found.add(nothingVanishes, "a final record changed from %+v to %+v", glimpse, final)
+		}
+	}
+	groups := map[string][]*trace{}
+	for i := range jobs {
+		j := &jobs[i]
+		runs := traces[j.Name]
+		checkRuns(found, j, runs)
+		checkOrder(found, j, runs)
+		checkRetries(found, j, runs)
+		if j.period > 0 && !j.restless {
+			checkSlots(found, j, runs, e)
+		}
+		if len(j.Parents()) > 0 {
+			checkChain(found, j, traces)
+		}
+		if j.Group != "" {
+			groups[j.Group] = append(groups[j.Group], runs...)
+		}
+	}
+	for name, runs := range groups {
+		checkGroup(found, name, runs)
+	}
+	for _, series := range e.metrics {
+		checkMetrics(found, jobs, e.history, series)
+	}
+}
+
+func matchMarks(found *findings, e *evidence) map[string][]*trace {
+	traces, byID := map[string][]*trace{}, map[runID]*trace{}
+	for name, runs := range e.history {
+		for _, run := range runs {
+			r := &trace{Run: run}
+			traces[name], byID[r.id()] = append(traces[name], r), r
+		}
+	}
+	for i := range e.marks {
+		m := &e.marks[i]
+		id := runID{m.Task, m.Number}
+		switch r := byID[id]; {
+		case r == nil:
+			found.add(nothingVanishes, "%s left a mark, and is not in the history", id)
+		case !r.Slot.Equal(m.Slot):
+			found.add(nothingVanishes, "%s ran slot %s, and is recorded for %s", id, m.Slot, r.Slot)
+		case m.End:
+			r.end = m
+		default:
+			r.start = m
+		}
+	}
+	return traces
+}
+
+// checkRuns checks that each record tells what happened.
+func checkRuns(found *findings, j *job, runs []*trace) {
+	for i, r := range runs {
+		if r.Number != int64(i+1) {
+			found.add(nothingVanishes, "%s#%d is not in the history, which goes on with #%d", j.Name, i+1, r.Number)
+			return
+		}
+		if r.Outcome == task.Running {
+			found.add(nothingSticks, "%s is still running", r.id())
+		}
+		succeeded := r.Outcome == task.Succeeded
+		if (succeeded || r.answered()) && (r.end == nil || r.end.Failed == succeeded) {
+			found.add(nothingVanishes, "%s is recorded as %s (%s), and its end mark is %+v", r.id(), r.Outcome, r.Error, r.end)
+		}
+		if node := j.RunsOn["node"]; node != "" && r.Node != node {
+			found.add(placement, "%s ran on %s", r.id(), r.Node)
+		}
+	}
+}
+
+// checkOrder checks that runs follow one another, and scheduled slots too.
+func checkOrder(found *findings, j *job, runs []*trace) {
+	var last *mark
+	var lastSlot time.Time
+	for _, r := range runs {
+		if r.start != nil && last != nil && r.start.line < last.line {
+			found.add(noOverlap, "%s started before #%d was over", r.id(), last.Number)
+		}
+		if j.Kind() == task.KindCommand || r.answered() {
+			for _, m := range []*mark{r.start, r.end} {
+				if m != nil {
+					last = m
+				}
+			}
+		}
+		if r.Cause == task.BySchedule && r.Attempt == 1 {
+			if !r.Slot.After(lastSlot) {
+				found.add(once, "%s took slot %s after %s", r.id(), r.Slot, lastSlot)
+			}
+			lastSlot = r.Slot
+		}
+	}
+}
+
+// checkSlots walks the schedule: each slot is the next run's, or the runs
+// around it count it.
+func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
+	start, end := e.start, e.end
+	if j.backfill > 0 {
+		to := backfillFrom.Add(time.Duration(j.backfill) * j.period)
+		start, end = boundary{backfillFrom, backfillFrom}, boundary{to, to}
+	}
+	// Slots are numbered from the epoch, and a time stands for the first slot from it on.
+	index := func(at time.Time) int64 { return (at.UnixNano() + int64(j.period) - 1) / int64(j.period) }
+	low, high := index(start.planned), index(start.latest)
+	pass := func(slots int64) { low, high = low+slots, high+slots }
+
+	// Slots missed after the last run are on no record.
+	unreported := int64(e.metrics[0][taskSeries("missed_slots_total", j.Name)])
+	for _, r := range runs {
+		pass(r.Missed)
+		unreported -= r.Missed
+		if r.Attempt == 1 && r.Cause != task.ByHand {
+			slot := index(r.Slot)
+			if slot < low || slot > high {
+				found.add(nothingVanishes, "%s has slot %s, which is %d from the next one unaccounted for", r.id(), r.Slot, slot-low)
+			}
+			low, high = slot+1, slot+1
+		}
+		pass(r.Skipped)
+	}
+	if pass(unreported); unreported < 0 || high < index(end.planned) || low > index(end.latest) {
+		found.add(nothingVanishes, "%s ends with %d slots unaccounted for, and %d missed since its last run", j.Name, index(end.planned)-low, unreported)
+	}
+}
+
+// checkGroup counts runs between their marks. Commands also count each other, by locks.
+func checkGroup(found *findings, name string, runs []*trace) {
+	var marks []*mark
+	for _, r := range runs {
+		if r.answered() && r.start != nil && r.end != nil {
+			marks = append(marks, r.start, r.end)
+		}
+	}
+	slices.SortFunc(marks, func(a, b *mark) int { return a.line - b.line })
+	going := 0
+	for _, m := range marks {
+		if m.End {
+			going--
+		} else if going++; going > groupLimit {
+			found.add(groupLimits, "%s#%d made %d runs at once in group %s", m.Task, m.Number, going, name)
+		}
+	}
+}

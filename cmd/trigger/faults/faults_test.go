@@ -1,0 +1,207 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
+)
+
+// fault is one way to make trouble. It mends what it broke before it returns,
+// and reports whether it took effect.
+type fault struct {
+	name        string
+	needsServer bool
+	inflict     func(*blow) bool
+}
+
+var faults = []fault{
+	{"kill -9", false, (*blow).kill},
+	{"SIGSTOP past the lease", false, (*blow).stop},
+	{"SIGSTOP inside a transaction", true, (*blow).stopInTransaction},
+	{"SIGTERM", false, func(b *blow) bool { return b.terminate(1) }},
+	{"SIGTERM twice", false, func(b *blow) bool { return b.terminate(2) }},
+	{"cut connections", true, func(b *blow) bool { return b.disconnect(b.victim.proxy.Cut) }},
+	{"stalled connections", true, func(b *blow) bool { return b.disconnect(b.victim.proxy.Stall) }},
+	{"lost reply to a claim's COMMIT", true, func(b *blow) bool { return b.loseReply(claim) }},
+	{"lost reply to a record's COMMIT", true, func(b *blow) bool { return b.loseReply(record) }},
+	{"database restart", true, (*blow).restartDatabase},
+	{"duplicate ticks and sweeps", false, (*blow).tickAllAtOnce},
+	{"edit", false, (*blow).edit},
+	{"reschedule", false, (*blow).reschedule},
+	{"delete and re-create", false, (*blow).recreate},
+	{"pause", false, (*blow).pause},
+	{"cancel and run by hand", false, (*blow).runByHand},
+}
+
+// blow is one fault being dealt. No other falls on its victim meanwhile.
+type blow struct {
+	*storm
+	number int
+	victim *member
+	dice   *rand.Rand
+}
+
+func (b *blow) upTo(limit time.Duration) time.Duration {
+	return time.Duration(b.dice.Int64N(int64(limit)))
+}
+
+// pastTheLease leaves the others time to sweep, and to start the tasks again.
+func (b *blow) pastTheLease() time.Duration { return lease + time.Second + b.upTo(time.Second) }
+
+func (b *blow) kill() bool {
+	b.victim.process.Load().Kill()
+	return b.start(b.victim)
+}
+
+func (b *blow) stop() bool {
+	b.victim.signal(syscall.SIGSTOP)
+	time.Sleep(b.pastTheLease())
+	b.victim.signal(syscall.SIGCONT)
+	return true
+}
+
+func (b *blow) stopInTransaction() bool {
+	word := []string{claim, record, anyWrite}[b.dice.IntN(3)]
+	return b.victim.atCommit(word, lease, func(*databases.Commit) { b.stop() })
+}
+
+func (b *blow) terminate(signals int) bool {
+	node := b.victim.process.Load()
+	b.victim.signal(syscall.SIGTERM)
+	for range signals - 1 {
+		time.Sleep(b.upTo(time.Second))
+		b.victim.signal(syscall.SIGTERM)
+	}
+	if !await(patience, node.Exited) {
+		b.found.add(nothingSticks, "%s does not exit after SIGTERM", b.victim.name)
+		node.Kill()
+	} else if code := node.Wait(); code != 0 {
+		b.t.Errorf("%s exited with code %d after SIGTERM", b.victim.name, code)
+	}
+	return b.start(b.victim)
+}
+
+// disconnect lasts anything from a blip to more than a lease.
+func (b *blow) disconnect(how func()) bool {
+	how()
+	time.Sleep(b.upTo(b.pastTheLease()))
+	b.victim.proxy.Heal()
+	return true
+}
+
+// loseReply has the COMMIT land after the node gave up on it or, if the server
+// ends the idle session first, never.
+func (b *blow) loseReply(word string) bool {
+	return b.victim.atCommit(word, lease, func(c *databases.Commit) {
+		c.LoseReply()
+		time.Sleep(b.upTo(1500 * time.Millisecond))
+	})
+}
+
+func (b *blow) restartDatabase() bool {
+	b.restarting.Lock()
+	defer b.restarting.Unlock()
+	err := b.server.Restart()
+	if err != nil {
+		b.t.Errorf("restart the database: %v", err)
+	}
+	return err == nil
+}
+
+// tickAllAtOnce sends 50 ticks and 10 sweeps, whose callers soon hang up.
+func (b *blow) tickAllAtOnce() bool {
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	ctx, cancel := context.WithTimeout(b.t.Context(), time.Second)
+	defer cancel()
+	var callers sync.WaitGroup
+	for i := range 50 {
+		node := b.members[i%len(b.members)].api()
+		callers.Go(func() { _, _ = node.TickWithResponse(ctx, &api.TickParams{Window: "0s"}) })
+		if i < 10 {
+			callers.Go(func() { _, _ = node.SweepWithResponse(ctx, nil) })
+		}
+	}
+	callers.Wait()
+	return true
+}
+
+// midRun picks a command task, and calls act once that task is running.
+func (b *blow) midRun(restless bool, act func(task.Spec) bool) bool {
+	jobs := slices.DeleteFunc(slices.Clone(b.jobs), func(j job) bool {
+		return j.restless != restless || j.Kind() != task.KindCommand || !j.scheduled()
+	})
+	spec := jobs[b.dice.IntN(len(jobs))].Spec
+	return await(lease, func() bool {
+		reply, err := b.victim.api().GetTaskWithResponse(b.t.Context(), spec.Name)
+		return err == nil && string(reply.JSON200.Status) == task.StatusRunning.String()
+	}) && act(spec)
+}
+
+func (b *blow) put(spec task.Spec) bool {
+	return b.insist("put "+spec.Name, func(ctx context.Context) error {
+		_, err := b.victim.api().ApplyWithResponse(ctx, nil, task.Definitions{Tasks: []task.Spec{spec}})
+		return err
+	})
+}
+
+func (b *blow) edit() bool {
+	return b.midRun(false, func(spec task.Spec) bool {
+		spec.Description = fmt.Sprint("edit ", b.number)
+		return b.put(spec)
+	})
+}
+
+func (b *blow) reschedule() bool {
+	return b.midRun(true, func(spec task.Spec) bool {
+		changed := spec
+		changed.Schedule, changed.Enabled = "@every 2s", new(b.dice.IntN(2) == 0)
+		b.put(changed)
+		time.Sleep(b.upTo(time.Second))
+		return b.put(spec)
+	})
+}
+
+func (b *blow) recreate() bool {
+	return b.midRun(true, func(spec task.Spec) bool {
+		_, err := b.victim.api().DeleteTaskWithResponse(b.t.Context(), spec.Name, nil)
+		time.Sleep(b.upTo(300 * time.Millisecond))
+		return b.put(spec) && err == nil
+	})
+}
+
+func (b *blow) pause() bool {
+	return b.midRun(true, func(spec task.Spec) bool {
+		_, err := b.victim.api().PauseTaskWithResponse(b.t.Context(), spec.Name, api.PauseRequest{For: task.Duration(time.Second)})
+		return err == nil
+	})
+}
+
+// runByHand asks for a run while the canceled one may still be going, so it may be refused.
+func (b *blow) runByHand() bool {
+	return b.midRun(b.dice.IntN(2) == 0, func(spec task.Spec) bool {
+		ctx, node := b.t.Context(), b.victim.api()
+		_, err := node.CancelTaskWithResponse(ctx, spec.Name, nil)
+		if err != nil {
+			return false
+		}
+		time.Sleep(b.upTo(500 * time.Millisecond))
+		slot := manualFrom.Add(time.Duration(b.number) * time.Second)
+		_, err = node.RunTaskWithResponse(ctx, spec.Name, &api.RunTaskParams{Slot: &slot, Wait: new(false)})
+		return err == nil || isConflict(err)
+	})
+}
+
+func isConflict(err error) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == http.StatusConflict
+}

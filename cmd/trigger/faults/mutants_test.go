@@ -1,0 +1,71 @@
+package faults
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// mutant is trigger with one safeguard taken out of one file.
+type mutant struct {
+	name, file string
+	patches    map[string]string
+}
+
+var allMutants = []mutant{
+	{"claim guard", "pkg/store/claim.go", map[string]string{"const claimable = isFree": "const claimable = anyStatus"}},
+	{"record guard", "pkg/store/record.go", map[string]string{
+		// With no run to end the node would merely panic.
+		"!t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease)": "t.State.Current == nil",
+		"tx.save(ended, isRunning)":                                   "tx.save(ended, anyStatus)",
+	}},
+	{"self-kill", "pkg/executor/permit.go", map[string]string{"until: until}": "until: until.Add(time.Hour)}"}},
+}
+
+// TestMutants shows that the suite can fail.
+func TestMutants(t *testing.T) {
+	if !*mutants {
+		t.Skip("builds trigger three times; pass -mutants")
+	}
+	for _, m := range allMutants {
+		t.Run(m.name, func(t *testing.T) {
+			size := scale{nodes: 3, pulses: 10, faults: 100, atOnce: 2, buildFlags: []string{"-overlay", m.overlay(t)}}
+			s := runStorm(t, postgres, size, *seed)
+			dealt, _ := s.countDealt()
+			if len(s.found.broken[once])+len(s.found.broken[noOverlap])+len(s.found.broken[nothingVanishes]) == 0 {
+				t.Fatalf("none of the first three promises was found broken in %d faults%s", dealt, &s.found)
+			}
+			t.Logf("caught within %d faults:%s", dealt, &s.found)
+		})
+	}
+}
+
+// TestMutantsApply keeps the mutants from going stale unseen.
+func TestMutantsApply(t *testing.T) {
+	for _, m := range allMutants {
+		m.overlay(t)
+	}
+}
+
+// overlay returns the file for go build's -overlay.
+func (m *mutant) overlay(t *testing.T) string {
+	original := must(filepath.Abs(filepath.Join("..", "..", "..", m.file)))
+	source := string(must(os.ReadFile(original)))
+	for text, replacement := range m.patches {
+		if count := strings.Count(source, text); count != 1 {
+			t.Fatalf("%s has %q %d times, want once; bring the %s mutant up to date", m.file, text, count, m.name)
+		}
+		source = strings.Replace(source, text, replacement, 1)
+	}
+	write := func(name string, data []byte) string {
+		path := filepath.Join(t.TempDir(), name)
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	replace := map[string]string{original: write("mutant.go", []byte(source))}
+	return write("overlay.json", must(json.Marshal(map[string]any{"Replace": replace})))
+}

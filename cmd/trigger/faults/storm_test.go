@@ -1,0 +1,225 @@
+package faults
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/nodes"
+)
+
+const (
+	lease = 3 * time.Second
+	// notice is how far ahead the schedules' start and end are set.
+	notice = 2 * time.Second
+)
+
+// scale is the size of a storm. It goes on until it has had so many requests
+// and faults, and every kind of fault, however slow the machine.
+type scale struct {
+	nodes, pulses    int
+	requests, faults int
+	atOnce           int // faults
+	buildFlags       []string
+}
+
+// storm is one run of the suite.
+type storm struct {
+	*cluster
+	scale scale
+	seed  uint64
+	dir   string
+	jobs  []job
+	found findings
+
+	requests   atomic.Int64
+	restarting sync.Mutex
+	mu         sync.Mutex
+	dealt      map[string]int // faults that took effect, by name
+
+	evidence evidence
+}
+
+// runStorm returns the storm when it is over, with the promises that it saw broken.
+func runStorm(t *testing.T, kind string, size scale, seed uint64) *storm {
+	t.Logf("-seed %d", seed)
+	s := &storm{scale: size, seed: seed, dir: t.TempDir(), dealt: map[string]int{}}
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.requests.Add(1)
+		sink(w, r)
+	}))
+	t.Cleanup(target.Close)
+	s.jobs = workload(&size, work{Dir: s.dir, Seed: seed}, target.URL)
+	s.cluster = startCluster(t, kind, size.nodes, nodes.Options{BuildFlags: size.buildFlags, Args: []string{
+		"--lease", lease.String(), "--drain", (lease + time.Second).String(), "--keep-runs", "1000000", "--max-commands", "32",
+	}})
+
+	s.evidence.start = s.bound(func(j *job, at *time.Time) { j.StartsAt = at })
+	s.startBackfills()
+	for _, m := range s.members {
+		defer m.keepTicking()()
+	}
+	stopWatching := repeat(time.Second, s.watchOutcomes)
+	time.Sleep(time.Until(s.evidence.start.planned))
+	s.rage()
+	stopWatching()
+
+	settled := !s.alarmed() && s.settle()
+	if settled {
+		s.readRecords()
+	}
+	for _, m := range s.members {
+		s.expectAlive(m)
+		m.process.Load().Kill()
+	}
+	s.evidence.marks = readMarks(s.dir)
+	checkMarks(&s.found, s.jobs, s.evidence.marks)
+	if settled {
+		checkRecords(&s.found, s.jobs, &s.evidence)
+	}
+	return s
+}
+
+func (s *storm) alarmed() bool { return exists(s.dir, alarmFile) || s.t.Failed() }
+
+func (s *storm) expectAlive(m *member) {
+	if node := m.process.Load(); node.Exited() {
+		s.t.Errorf("%s (process %d) exited by itself with code %d", m.name, node.PID(), node.Wait())
+	}
+}
+
+// bound sets the start or end of every schedule to a moment just ahead.
+func (s *storm) bound(set func(*job, *time.Time)) boundary {
+	planned := time.Now().Add(notice).Truncate(time.Second)
+	for i := range s.jobs {
+		if s.jobs[i].scheduled() {
+			set(&s.jobs[i], &planned)
+		}
+	}
+	b := boundary{planned, planned}
+	if applied := s.apply(definitions(s.jobs)); !applied.Before(planned) {
+		b.latest = applied.Add(time.Millisecond)
+	}
+	return b
+}
+
+func (s *storm) startBackfills() {
+	for _, j := range s.jobs {
+		if j.backfill == 0 {
+			continue
+		}
+		request := api.BackfillRequest{From: backfillFrom, To: backfillFrom.Add(time.Duration(j.backfill) * j.period)}
+		s.insist("backfill "+j.Name, func(ctx context.Context) error {
+			_, err := s.members[0].api().StartBackfillWithResponse(ctx, j.Name, request)
+			if isConflict(err) { // an earlier try took effect
+				return nil
+			}
+			return err
+		})
+	}
+}
+
+// rage deals shuffled decks of faults, each to the node that was left alone longest.
+func (s *storm) rage() {
+	dice := rand.New(rand.NewPCG(s.seed, 0))
+	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.needsServer && s.server == nil })
+	unharmed, turns := make(chan *member, len(s.members)), make(chan struct{}, s.scale.atOnce)
+	for _, m := range s.members {
+		unharmed <- m
+	}
+	var dealing sync.WaitGroup
+	defer dealing.Wait()
+
+	deadline := time.Now().Add(2*patience + time.Duration(s.scale.faults)*lease)
+	for number := 0; !s.alarmed(); number++ {
+		turns <- struct{}{}
+		dealt, distinct := s.countDealt()
+		enough := dealt >= s.scale.faults && s.requests.Load() >= int64(s.scale.requests)
+		if enough && distinct == len(kinds) {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.t.Errorf("out of time after %d requests and %d faults of %d kinds", s.requests.Load(), dealt, distinct)
+			return
+		}
+		if number%len(kinds) == 0 {
+			dice.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+		}
+		f := kinds[number%len(kinds)]
+		if enough && s.hasDealt(f) {
+			<-turns
+			continue
+		}
+		b := &blow{storm: s, number: number, victim: <-unharmed, dice: rand.New(rand.NewPCG(dice.Uint64(), 0))}
+		dealing.Go(func() {
+			s.deal(f, b)
+			unharmed <- b.victim
+			<-turns
+		})
+		time.Sleep(time.Duration(dice.Int64N(int64(time.Second))))
+	}
+}
+
+func (s *storm) deal(f fault, b *blow) {
+	s.expectAlive(b.victim)
+	if f.inflict(b) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.dealt[f.name]++
+	}
+}
+
+func (s *storm) countDealt() (total, kinds int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, count := range s.dealt {
+		total += count
+	}
+	return total, len(s.dealt)
+}
+
+func (s *storm) hasDealt(f fault) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.dealt[f.name] > 0
+}
+
+// settle waits for every schedule to go on unaided, then ends them all, and
+// waits until no task has anything left to do.
+func (s *storm) settle() bool {
+	touch(s.dir, calmFile)
+	calm := time.Now()
+	if !s.awaitTasks("has not run since the faults ended", func(t *api.Task) bool {
+		return t.StartsAt == nil || t.LastRunAt.After(calm)
+	}) {
+		return false
+	}
+	s.evidence.end = s.bound(func(j *job, at *time.Time) { j.EndsAt = at })
+	time.Sleep(time.Until(s.evidence.end.latest))
+	return s.awaitTasks("does not come to rest", func(t *api.Task) bool {
+		return string(t.Status) != task.StatusRunning.String() && t.NextRunAt.IsZero()
+	})
+}
+
+func (s *storm) awaitTasks(complaint string, fine func(*api.Task) bool) bool {
+	var stuck []api.Task
+	if await(patience, func() bool {
+		time.Sleep(300 * time.Millisecond)
+		stuck = slices.DeleteFunc(s.readTasks(), func(t api.Task) bool { return fine(&t) })
+		return len(stuck) == 0 || s.alarmed()
+	}) {
+		return !s.alarmed()
+	}
+	for _, t := range stuck {
+		s.found.add(nothingSticks, "%s %s: it is %s", t.Name, complaint, t.Status)
+	}
+	return false
+}
