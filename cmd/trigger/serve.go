@@ -15,6 +15,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/console"
 	"github.com/tickrun/tickrun/pkg/dburl"
 	"github.com/tickrun/tickrun/pkg/engine"
 	"github.com/tickrun/tickrun/pkg/manifest"
@@ -78,7 +79,7 @@ func serve(ctx context.Context, s *settings) error {
 	}
 
 	web := server.New(server.Options{
-		Service: actions, Log: log,
+		Service: actions, Console: console.New(actions), Log: log,
 		Metrics: metrics.Handler(metrics.Options{Store: db, InFlight: node.InFlight, MaxTasks: s.maxTaskSeries, Log: log}),
 	})
 	signals, stopped := make(chan os.Signal, 2), make(chan error, 1)

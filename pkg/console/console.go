@@ -1,0 +1,110 @@
+// Package console is the web console: it decodes a form, calls the service and
+// renders a page.
+package console
+
+import (
+	"net/http"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/service"
+)
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Limits of a form, in bytes.
+const (
+	maxForm = 1 << 20
+	// The editor sends a definition twice, percent-encoded.
+	maxAdminForm = 32 << 20
+)
+
+// anyone is the role of a route that needs no sign-in.
+const anyone auth.Role = ""
+
+// New returns the console. It parses no template until a page is asked for.
+func New(s *service.Service) http.Handler {
+	mux := http.NewServeMux()
+	route := func(pattern string, need auth.Role, handle func(*visit) error) {
+		mux.Handle(pattern, handler(s, need, handle))
+	}
+	route("GET /assets/{file}", anyone, (*visit).asset)
+	route("GET "+service.SignInPath, anyone, (*visit).signInPage)
+	route("POST "+service.SignInPath, anyone, (*visit).signIn)
+	route("POST /sign-out", anyone, (*visit).signOut)
+	route("/", anyone, (*visit).noSuchPage)
+
+	route("GET /{$}", auth.Read, (*visit).overview)
+	route("GET /tasks", auth.Read, (*visit).tasks)
+	route("GET /tasks/{name}", auth.Read, (*visit).task)
+	route("GET /tasks/{name}/runs/{number}", auth.Read, (*visit).run)
+	route("GET /runs", auth.Read, (*visit).runs)
+	route("GET /audit", auth.Read, (*visit).audit)
+	route("GET /preview", auth.Read, (*visit).preview)
+
+	route("POST /pause", auth.Operator, (*visit).pause)
+	route("POST /resume", auth.Operator, (*visit).resume)
+	route("POST /tasks/{name}/run", auth.Operator, (*visit).requestRun)
+	route("POST /tasks/{name}/serve", auth.Operator, (*visit).serveRun)
+	route("POST /tasks/{name}/cancel", auth.Operator, (*visit).cancel)
+	route("GET /tasks/{name}/backfill", auth.Operator, (*visit).backfillPage)
+	route("POST /tasks/{name}/backfill", auth.Operator, (*visit).backfill)
+	route("POST /tasks/{name}/backfill/cancel", auth.Operator, (*visit).cancelBackfill)
+
+	route("GET /new", auth.Admin, (*visit).editor)
+	route("POST /new", auth.Admin, (*visit).save)
+	route("GET /tasks/{name}/edit", auth.Admin, (*visit).editor)
+	route("POST /tasks/{name}/edit", auth.Admin, (*visit).save)
+	route("POST /tasks/{name}/delete", auth.Admin, (*visit).delete)
+	return mux
+}
+
+func handler(s *service.Service, need auth.Role, handle func(*visit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		v := &visit{w: w, r: r, ctx: r.Context(), service: s, name: r.PathValue("name")}
+		err := v.admit(need)
+		if err == nil {
+			err = handle(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	}
+}
+
+// admit checks where a request comes from and who sent it, and only then reads
+// its form.
+func (v *visit) admit(need auth.Role) (err error) {
+	if new(http.CrossOriginProtection).Check(v.r) != nil {
+		return api.NewProblem(http.StatusForbidden, "this form was sent from another site, so nothing was done; if it was not, have your proxy pass on the Host header")
+	}
+	if need != anyone {
+		if v.caller, err = v.authenticate(); err != nil {
+			return err
+		}
+		if err := v.caller.Require(need); err != nil {
+			return err
+		}
+	}
+	limit := int64(maxForm)
+	if need == auth.Admin {
+		limit = maxAdminForm
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
+	if v.r.ParseForm() != nil {
+		return badRequest("the address or form is malformed, or over the limit of %d MiB", limit>>20)
+	}
+	return nil
+}
+
+func (v *visit) noSuchPage() error {
+	return api.NewProblem(http.StatusNotFound, "there is no such page")
+}
+
+func badRequest(format string, args ...any) error {
+	return api.NewProblem(http.StatusBadRequest, format, args...)
+}

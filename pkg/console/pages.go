@@ -1,0 +1,151 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/service"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// How much a page shows, however much there is.
+const (
+	overviewLength = 5
+	listLength     = 50
+	historyLength  = 25
+	slotsShown     = 5
+	childrenShown  = 20
+)
+
+func (v *visit) overview() error {
+	o, err := v.service.Overview(v.ctx, v.caller, overviewLength)
+	if err != nil {
+		return err
+	}
+	lastErrors := map[string]string{}
+	for _, t := range o.Failing {
+		run, err := v.service.GetRun(v.ctx, v.caller, t.Name, t.RunNumber)
+		if err != nil {
+			if problem := v.service.Explain(v.ctx, err); problem.Status != http.StatusNotFound {
+				return problem
+			}
+		}
+		lastErrors[t.Name] = run.Error
+	}
+	return v.render(http.StatusOK, "overview", page{
+		Title: "Overview", Section: "overview", Refresh: calmRefresh, Alarm: !o.Status.Healthy,
+		Data: struct {
+			service.Overview
+			LastErrors map[string]string
+			Chart      chart
+		}{o, lastErrors, dayChart(o.Hours)},
+	})
+}
+
+// option is one choice of a filter or a field.
+type option struct{ Value, Label string }
+
+var taskFilters = []option{{"", "All"}, {"failed", "Failing"}, {"running", "Running"}, {"overdue", "Overdue"}, {"paused", "Paused"}}
+
+func (v *visit) tasks() error {
+	params := api.ListTasksParams{
+		Q: strings.TrimSpace(v.field("q")), Tag: v.field("tag"), Group: v.field("group"),
+		Sort: api.TaskSort(v.field("sort")), Cursor: v.field("cursor"), Limit: listLength,
+	}
+	switch status := v.field("status"); status {
+	case "paused":
+		params.Paused = new(true)
+	case "overdue":
+		params.Overdue = true
+	default:
+		params.Status = api.TaskStatus(status)
+	}
+	list, err := v.service.ListTasks(v.ctx, v.caller, params)
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "tasks", page{Title: "Tasks", Section: "tasks", Refresh: calmRefresh, Data: struct {
+		api.TaskPage
+		Filters  []option
+		Filtered bool
+	}{list, taskFilters, params != api.ListTasksParams{Sort: params.Sort, Limit: listLength}}})
+}
+
+func (v *visit) task() error {
+	t, err := v.service.GetTask(v.ctx, v.caller, v.name)
+	if err != nil {
+		return err
+	}
+	slots, err := v.service.NextSlots(v.ctx, v.caller, v.name, slotsShown)
+	if err != nil {
+		return err
+	}
+	history, err := v.service.ListRuns(v.ctx, v.caller, api.ListRunsParams{Task: v.name, Limit: historyLength})
+	if err != nil {
+		return err
+	}
+	children := t.Children[:min(len(t.Children), childrenShown)]
+	return v.render(http.StatusOK, "task", page{
+		Title: t.Name, Section: "tasks", Refresh: calmRefresh, Alarm: t.Status == api.TaskStatusFailed,
+		Data: struct {
+			Task         api.Task
+			Slots        []time.Time
+			History      api.RunPage
+			Chart        chart
+			Settings     []setting
+			Children     []string
+			MoreChildren int
+		}{t, slots, history, exectimeChart(history.Runs), settings(t.Spec), children, len(t.Children) - len(children)},
+	})
+}
+
+func (v *visit) run() error {
+	n, err := strconv.ParseInt(v.r.PathValue("number"), 10, 64)
+	if err != nil {
+		return v.noSuchPage()
+	}
+	run, err := v.service.FollowRun(v.ctx, v.caller, v.name, n)
+	if err != nil {
+		return err
+	}
+	p := page{Title: fmt.Sprintf("%s #%d", v.name, n), Section: "runs", Alarm: run.Outcome.IsFailure(), Data: struct {
+		service.Followed
+		Text         string
+		Older, Newer int64
+	}{run, printable(string(run.Output)), n - 1, n + 1}}
+	if run.Waiting != "" || run.Outcome == task.Running {
+		p.Refresh = closeRefresh
+	}
+	return v.render(http.StatusOK, "run", p)
+}
+
+func (v *visit) runs() error {
+	list, err := v.service.ListRuns(v.ctx, v.caller, api.ListRunsParams{
+		Task: v.field("task"), Outcome: task.Outcome(v.field("outcome")), Cursor: v.field("cursor"), Limit: listLength,
+	})
+	if err != nil {
+		return err
+	}
+	filters := []option{{"", "All"}}
+	for _, o := range append([]task.Outcome{task.Running}, task.FinalOutcomes...) {
+		filters = append(filters, option{string(o), outcomeMark(o).Label})
+	}
+	return v.render(http.StatusOK, "runs", page{Title: "Runs", Section: "runs", Refresh: calmRefresh, Data: struct {
+		api.RunPage
+		Filters []option
+	}{list, filters}})
+}
+
+func (v *visit) audit() error {
+	log, err := v.service.ListAudit(v.ctx, v.caller, api.ListAuditParams{
+		Target: v.field("target"), Actor: v.field("actor"), Cursor: v.field("cursor"), Limit: listLength,
+	})
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "audit", page{Title: "Audit log", Section: "audit", Data: log})
+}

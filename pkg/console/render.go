@@ -1,0 +1,106 @@
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/service"
+	"github.com/tickrun/tickrun/pkg/version"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+// How often the script renews the live parts of a page.
+const (
+	calmRefresh  = 5 * time.Second
+	closeRefresh = time.Second
+)
+
+// page is what every template gets.
+type page struct {
+	Title   string
+	Section string // the navigation's current entry
+	Refresh time.Duration
+	Alarm   bool // the tab's icon shows trouble
+	Data    any
+
+	Caller service.Caller
+	Notice notice
+	URL    *url.URL
+}
+
+func (p page) CanOperate() bool { return p.Caller.Role.Allows(auth.Operator) }
+func (p page) IsAdmin() bool    { return p.Caller.Role.Allows(auth.Admin) }
+
+// Param returns one of the query's parameters.
+func (p page) Param(name string) string { return p.URL.Query().Get(name) }
+
+// With returns this page's address with one parameter changed, or removed if
+// empty. A cursor belongs to one query, so it is dropped.
+func (p page) With(name string, value any) string {
+	query := p.URL.Query()
+	query.Del("cursor")
+	query.Del(name)
+	if text := fmt.Sprint(value); text != "" {
+		query.Set(name, text)
+	}
+	changed := *p.URL
+	changed.RawQuery = query.Encode()
+	return changed.RequestURI()
+}
+
+// templates holds each page's template from its first use on.
+var templates sync.Map
+
+func pageTemplate(name string) *template.Template {
+	if parsed, ok := templates.Load(name); ok {
+		return parsed.(*template.Template)
+	}
+	// The files are embedded, so the tests would have shown an error.
+	parsed := template.Must(template.New("layout.html").Funcs(template.FuncMap{
+		"taskPath": taskPath, "runPath": runPath, "version": version.String,
+		"relative": relative, "exact": exact, "clock": clock, "took": took, "number": number, "plural": plural,
+		"sentence": sentence, "printable": printable, "scheduleWords": scheduleWords,
+		"taskMark": taskMark, "outcomeMark": outcomeMark, "mark": func(shape, label string) mark { return mark{shape, label} },
+	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
+	templates.Store(name, parsed)
+	return parsed
+}
+
+func (v *visit) render(status int, name string, p page) error {
+	p.Caller, p.Notice, p.URL = v.caller, v.takeNotice(), v.r.URL
+	return v.write(status, pageTemplate(name), p)
+}
+
+// write sends nothing unless the whole page could be made.
+func (v *visit) write(status int, t *template.Template, data any) error {
+	var html bytes.Buffer
+	if err := t.Execute(&html, data); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // fails only if the browser has gone
+	return nil
+}
+
+func (v *visit) asset() error {
+	name := v.r.PathValue("file")
+	data, err := files.ReadFile("assets/" + name)
+	if err != nil {
+		return v.noSuchPage()
+	}
+	v.w.Header().Set("Cache-Control", "no-cache")
+	v.w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(data)))
+	http.ServeContent(v.w, v.r, name, time.Time{}, bytes.NewReader(data))
+	return nil
+}

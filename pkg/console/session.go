@@ -1,0 +1,87 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/service"
+)
+
+const sessionCookie = "tickrun_session"
+
+func (v *visit) authenticate() (service.Caller, error) {
+	cookie, err := v.r.Cookie(sessionCookie)
+	if err != nil {
+		return service.Caller{}, api.NewProblem(http.StatusUnauthorized, "sign in first")
+	}
+	return v.service.AuthenticateSession(v.ctx, cookie.Value)
+}
+
+// askToSignIn remembers the page that was asked for, or that a form was on.
+func (v *visit) askToSignIn() {
+	next := v.r.URL
+	if v.r.Method == http.MethodPost {
+		next, _ = url.Parse(v.r.Referer())
+	}
+	if next == nil || next.RequestURI() == "/" {
+		v.redirect(service.SignInPath)
+		return
+	}
+	v.redirect(service.SignInPath + "?next=" + url.QueryEscape(next.RequestURI()))
+}
+
+func (v *visit) signInPage() error { return v.renderSignIn(http.StatusOK, "") }
+
+func (v *visit) renderSignIn(status int, problem string) error {
+	return v.render(status, "sign-in", page{Title: "Sign in", Data: struct{ Next, Problem string }{localPath(v.field("next")), problem}})
+}
+
+// signIn takes a token, or the code that the script found in the URL's fragment.
+func (v *visit) signIn() error {
+	start, secret := v.service.SignIn, strings.TrimSpace(v.r.PostForm.Get("token"))
+	if code := v.r.PostForm.Get("code"); code != "" {
+		start, secret = v.service.RedeemSignInCode, code
+	} else if secret == "" {
+		return v.renderSignIn(http.StatusBadRequest, "Paste a token first.")
+	}
+	session, err := start(v.ctx, secret)
+	if err != nil {
+		problem := v.service.Explain(v.ctx, err)
+		return v.renderSignIn(problem.Status, sentence(problem.Detail))
+	}
+	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.ExpiresAt).Seconds()))
+	v.redirect(localPath(v.field("next")))
+	return nil
+}
+
+func (v *visit) signOut() error {
+	if cookie, err := v.r.Cookie(sessionCookie); err == nil {
+		if err := v.service.SignOut(v.ctx, cookie.Value); err != nil {
+			return err
+		}
+	}
+	v.setCookie(sessionCookie, "", -1)
+	v.redirect(service.SignInPath)
+	return nil
+}
+
+// setCookie is Lax, not Strict, so that a link from a chat opens signed in. No
+// GET changes anything.
+func (v *visit) setCookie(name, value string, seconds int) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: seconds,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: overHTTPS(v.r),
+	})
+}
+
+// overHTTPS prefers the browser's own word, which needs no setting in a proxy
+// and is also right for a local tunnel to an HTTPS host.
+func overHTTPS(r *http.Request) bool {
+	if scheme, _, ok := strings.Cut(r.Header.Get("Origin"), "://"); ok {
+		return scheme == "https"
+	}
+	return r.TLS != nil || strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https")
+}

@@ -1,0 +1,163 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/schedule"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// mark is a state as a shape, which is also its colour's class, and in words.
+type mark struct{ Shape, Label string }
+
+// taskMark picks the state that matters most.
+func taskMark(t api.Task) mark {
+	switch {
+	case t.Status == api.TaskStatusRunning:
+		return mark{"running", "Running"}
+	case !t.IsEnabled():
+		return mark{"stopped", "Disabled"}
+	case t.Paused:
+		return mark{"paused", "Paused"}
+	case t.Problem != "":
+		return mark{"warning", "Cannot run"}
+	case t.Status == api.TaskStatusFailed:
+		return mark{"failed", "Failing"}
+	case t.Overdue:
+		return mark{"warning", "Overdue"}
+	case t.RunNumber == 0:
+		return mark{"waiting", "Not run yet"}
+	}
+	return mark{"fine", "Idle"}
+}
+
+func outcomeMark(o task.Outcome) mark {
+	label := capitalize(strings.ReplaceAll(string(o), "_", " "))
+	switch o {
+	case "":
+		return mark{"waiting", "Waiting"}
+	case task.Running:
+		return mark{"running", label}
+	case task.Succeeded:
+		return mark{"fine", label}
+	case task.Canceled:
+		return mark{"stopped", label}
+	}
+	return mark{"failed", label}
+}
+
+func scheduleWords(s task.Spec) string {
+	parsed, err := schedule.Parse(s.Schedule, s.Timezone)
+	switch {
+	case s.Schedule != "" && err != nil:
+		return s.Schedule
+	case s.Schedule != "" && s.Timezone != "":
+		return parsed.Describe() + " (" + s.Timezone + ")"
+	case s.Schedule != "":
+		// A time of day would be taken for the viewer's, like every other on the page.
+		if words := parsed.Describe(); strings.Contains(words, ":") && !strings.Contains(words, "UTC") {
+			return words + " (UTC)"
+		}
+		return parsed.Describe()
+	case len(s.After) > 0:
+		return "After " + firstOf(s.After)
+	case len(s.AfterFailure) > 0:
+		return "After a failure of " + firstOf(s.AfterFailure)
+	}
+	return "Started by hand"
+}
+
+func firstOf(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+}
+
+func relative(t time.Time) string {
+	until := time.Until(t)
+	var text string
+	switch d := until.Abs().Round(time.Second); {
+	case d == 0:
+		return "now"
+	case d < time.Minute:
+		text = fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 90*time.Minute:
+		text = fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		text = fmt.Sprintf("%.0f h", d.Hours())
+	default:
+		text = fmt.Sprintf("%.0f days", d.Hours()/24)
+	}
+	if until < 0 {
+		return text + " ago"
+	}
+	return "in " + text
+}
+
+func exact(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// clock is a time as it stands until the script moves it to the viewer's zone.
+func clock(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+// took prints seconds with about three digits.
+func took(seconds float64) string {
+	switch d := time.Duration(seconds * float64(time.Second)).Round(time.Millisecond); {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", seconds)
+	case d < time.Hour:
+		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	default:
+		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	}
+}
+
+// number groups the digits of a count, of any integer type.
+func number(count any) string {
+	digits := fmt.Sprint(count)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func plural(count any, noun string) string {
+	if text := number(count); text != "1" {
+		return text + " " + noun + "s"
+	}
+	return "1 " + noun
+}
+
+func capitalize(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// sentence makes an error's text stand alone.
+func sentence(text string) string { return capitalize(strings.TrimSuffix(text, ".")) + "." }
+
+// printable shows the control characters that a page would hide or obey.
+func printable(text string) string {
+	const controlPictures = '\u2400'
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\r' || r == '\t':
+			return r
+		case r < ' ':
+			return controlPictures + r
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,85 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// RequestRun is the first half of RunTask, for a browser, which cannot wait for
+// a run and go to its page in one request. It stores the wish and returns the
+// run's number. ServeRun, or else the next tick, starts it.
+func (s *Service) RequestRun(ctx context.Context, c Caller, name string) (number int64, err error) {
+	_, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (_ string, err error) {
+		if number, err = t.RequestRun(now, 0, c.Name); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("run #%d for slot %s", number, t.State.Manual.Slot.Std().Format(time.RFC3339)), nil
+	})
+	return number, err
+}
+
+// ServeRun runs the task's waiting manual run, if there is one and this node can
+// take it. It returns once that is recorded, even if the caller has hung up, so
+// that a serverless host still sees a request in progress.
+func (s *Service) ServeRun(ctx context.Context, c Caller, name string) error {
+	var t *task.Task
+	err := s.view(ctx, c, auth.Operator, func(tx *store.Tx) (err error) {
+		t, err = liveTask(tx, name)
+		return err
+	})
+	if err != nil || t.State.Manual == nil {
+		return err
+	}
+	tick, err := s.engine.Serve(context.WithoutCancel(ctx), t.ID)
+	if err == nil {
+		_, err = tick.Wait()
+	}
+	return err
+}
+
+// Followed is a run and what it has written, as of one instant.
+type Followed struct {
+	// Run has only its task and number while it waits.
+	task.Run
+	Output []byte
+	// Waiting is why a manual run has not started yet.
+	Waiting string
+	// Stopping is why a run in progress was told to stop.
+	Stopping string
+	// Latest is the number of the task's latest run.
+	Latest      int64
+	TaskDeleted bool
+}
+
+// FollowRun returns a run at any stage, from being asked for to being recorded.
+func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number int64) (f Followed, err error) {
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		t, run, err := findRun(tx, name, number)
+		if t == nil {
+			return err
+		}
+		f = Followed{Run: run, Latest: t.State.Number, TaskDeleted: t.Deleted}
+		if t.State.Manual != nil && number == f.Latest+1 {
+			cluster, err := tx.Cluster()
+			if err == nil {
+				f.Run, f.Waiting = task.Run{Task: name, Number: number}, t.Why(cluster)
+			}
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		if run.Outcome == task.Running {
+			f.Stopping = t.State.Current.Stop
+		}
+		output, err := tx.Output(t, number)
+		f.Output = output.From(0)
+		return err
+	})
+	return f, err
+}
