@@ -139,6 +139,7 @@ func (s *settings) check() (err error) {
 		}
 	}
 	demand(s.lease.Std() >= minLease, "--lease is %s; want at least %s", s.lease, minLease)
+	demand(s.budget == 0 || s.budget.Std() >= engine.MinBudget, "--budget is %s; want at least %s, to run, kill and record anything", s.budget, engine.MinBudget)
 	demand(s.pool >= 2, "--pool is %d; want at least 2, since the lease has a connection of its own", s.pool)
 	demand(s.maxCommands >= 1, "--max-commands is %d; want at least 1, or use --no-commands", s.maxCommands)
 	demand(s.maxRequests >= 1, "--max-requests is %d; want at least 1", s.maxRequests)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -17,6 +16,8 @@ const (
 
 	claimTime, recordTime = time.Second, time.Second
 	overhead              = claimTime + task.KillGrace + recordTime
+	// MinBudget leaves a run one second.
+	MinBudget = overhead + time.Second
 )
 
 // defaultHorizon is the last instant of the minute that a tick counts for.
@@ -26,13 +27,6 @@ func defaultHorizon(now task.Time) task.Time {
 
 // budget is the longest that the host lets a request live. Zero is no limit.
 type budget time.Duration
-
-func (b budget) check() error {
-	if least := overhead + time.Second; b != 0 && time.Duration(b) < least {
-		return fmt.Errorf("a budget of %s leaves no time to run, kill and record anything; want at least %s", time.Duration(b), least)
-	}
-	return nil
-}
 
 // maxTimeout is the longest timeout that fits at the start of a tick, or zero.
 func (b budget) maxTimeout() time.Duration { return max(time.Duration(b)-overhead, 0) }

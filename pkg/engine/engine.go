@@ -39,7 +39,8 @@ type Options struct {
 	Log    *slog.Logger
 	Node   string
 	Labels map[string]string
-	// Budget is the longest that the host lets a request live, or zero.
+	// Budget is the longest that the host lets a request live: zero, or at
+	// least MinBudget.
 	Budget                   time.Duration
 	MaxCommands, MaxRequests int
 	NoCommands               bool
@@ -84,9 +85,6 @@ type Engine struct {
 // New announces the node and returns its Engine.
 func New(ctx context.Context, o Options) (*Engine, error) {
 	budget := budget(o.Budget)
-	if err := budget.check(); err != nil {
-		return nil, err
-	}
 	labels := map[string]string{}
 	maps.Copy(labels, o.Labels)
 	labels["node"] = o.Node
