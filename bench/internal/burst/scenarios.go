@@ -1,0 +1,116 @@
+package burst
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tickrun/tickrun/bench/internal/rig"
+)
+
+// scenario is one kind of work, and the databases that it runs on by default.
+type scenario struct {
+	name, title string
+	databases   []rig.Kind
+	work        work
+	unit        unit
+	measure     func(*bench, context.Context, trigger, rig.Kind, work) (sample, error)
+	rival       string // river, bareLoop or none
+}
+
+// work describes the tasks and their surroundings.
+type work struct {
+	tasks     int
+	seconds   int           // each task is due every second for so long; if zero, once
+	runsEach  int           // of history
+	command   commandKind   // in place of a GET
+	delay     time.Duration // before the sink answers
+	roundTrip time.Duration // added between node and database
+}
+
+const river, bareLoop = "River", "bare loop"
+
+var (
+	postgres = []rig.Kind{rig.Postgres}
+	mainTwo  = []rig.Kind{rig.Postgres, rig.SQLite}
+)
+
+var scenarios = []scenario{
+	{"10k", "10,000 HTTP tasks", rig.Kinds, work{tasks: 10_000}, perSecond, (*bench).tickrunBurst, river},
+	{"history", "10,000 HTTP tasks over a million runs", mainTwo, work{tasks: 10_000, runsEach: 100}, perSecond, (*bench).tickrunBurst, ""},
+	{"100k", "100,000 HTTP tasks", mainTwo, work{tasks: 100_000}, perSecond, (*bench).tickrunBurst, ""},
+	{"1k", "1,000 HTTP tasks", mainTwo, work{tasks: 1000}, perSecond, (*bench).tickrunBurst, river},
+	{"plain", "1,000 plain commands", postgres, work{tasks: 1000, command: plainCommand}, perSecond, (*bench).tickrunBurst, bareLoop},
+	{"shell", "1,000 shell commands", postgres, work{tasks: 1000, command: shellCommand}, perSecond, (*bench).tickrunBurst, bareLoop},
+	{"far", "10,000 HTTP tasks, database 2 ms away", postgres, work{tasks: 10_000, roundTrip: 2 * time.Millisecond}, perSecond, (*bench).tickrunBurst, river},
+	{"slow", "10,000 HTTP tasks of 200 ms", postgres, work{tasks: 10_000, delay: 200 * time.Millisecond}, perSecond, (*bench).tickrunBurst, river},
+	{"steady", "p99 start lateness, 50 tasks a second", mainTwo, work{tasks: 50, seconds: 4}, milliseconds, (*bench).steadyLateness, ""},
+	{"start", "Process start to first tick answered", mainTwo, work{tasks: 100_000}, milliseconds, (*bench).startUp, ""},
+	{"empty100", "Empty tick among 100 tasks", mainTwo, work{tasks: 100}, milliseconds, (*bench).emptyTick, ""},
+	{"empty100k", "Empty tick among 100,000 tasks", mainTwo, work{tasks: 100_000}, milliseconds, (*bench).emptyTick, ""},
+}
+
+// key names a series of samples.
+type key struct {
+	scenario string
+	database rig.Kind
+	system   string
+}
+
+func (k key) String() string {
+	return strings.Join(strings.Fields(k.scenario+" "+string(k.database)+" "+k.system), " ")
+}
+
+// against is the series of a rival. River has no driver for MariaDB.
+func (k key) against(rival string) key {
+	switch k.system = rival; {
+	case rival == bareLoop:
+		k.database = ""
+	case k.database == rig.MariaDB:
+		k.database = rig.Postgres
+	}
+	return k
+}
+
+// trial is one measurement of a round.
+type trial struct {
+	key      key
+	scenario *scenario
+	measure  func(context.Context) (sample, error)
+}
+
+// plan lists a round's trials, with those that are compared next to each other.
+func (b *bench) plan() (trials []trial) {
+	for _, s := range scenarios {
+		if !slices.Contains(b.scenarios, s.name) {
+			continue
+		}
+		add := func(k key, measure func(context.Context) (sample, error)) {
+			if !slices.ContainsFunc(trials, func(t trial) bool { return t.key == k }) {
+				trials = append(trials, trial{k, &s, measure})
+			}
+		}
+		w, kinds := s.work, s.databases
+		w.tasks = cmp.Or(w.tasks/b.shrink, 1)
+		if b.databases != nil {
+			kinds = b.databases
+		}
+		for _, kind := range kinds {
+			if kind == rig.SQLite && w.roundTrip > 0 {
+				continue
+			}
+			for _, t := range b.triggers {
+				add(key{s.name, kind, t.label}, func(ctx context.Context) (sample, error) { return s.measure(b, ctx, t, kind, w) })
+			}
+			switch k := (key{scenario: s.name, database: kind}).against(s.rival); {
+			case s.rival == bareLoop:
+				add(k, func(ctx context.Context) (sample, error) { return b.loopBurst(ctx, w) })
+			case s.rival == river && !b.noRiver:
+				add(k, func(ctx context.Context) (sample, error) { return b.riverBurst(ctx, k.database, w) })
+			}
+		}
+	}
+	return trials
+}

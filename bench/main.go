@@ -1,0 +1,33 @@
+// Bench measures the real trigger and taskctl programs against their targets,
+// on private database servers. It needs Linux, PostgreSQL and MariaDB.
+//
+//	go run -C bench .         bursts of due tasks, against River
+//	go run -C bench . wide    every route, command and page
+//
+// Either takes -h. Progress goes to standard error and Markdown to standard output.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/tickrun/tickrun/bench/internal/burst"
+)
+
+func main() {
+	log.SetFlags(log.Ltime)
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return burst.Main(ctx, args)
+}
