@@ -10,32 +10,45 @@ import (
 
 // mutant is trigger with one safeguard taken out of one file.
 type mutant struct {
-	name, file string
-	patches    map[string]string
+	name   string
+	breaks promise
+	// faults is how long to try. A command that finds its lock held ends the storm early.
+	faults  int
+	file    string
+	patches map[string]string
 }
 
 var allMutants = []mutant{
-	{"claim guard", "pkg/store/claim.go", map[string]string{"const claimable = isFree": "const claimable = anyStatus"}},
-	{"record guard", "pkg/store/record.go", map[string]string{
+	{"claim guard", once, 100, "pkg/store/claim.go", map[string]string{"const claimable = isFree": "const claimable = anyStatus"}},
+	{"record guard", noOverlap, 200, "pkg/store/record.go", map[string]string{
 		// With no run to end the node would merely panic.
 		"!t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease)": "t.State.Current == nil",
 		"tx.save(ended, isRunning)":                                   "tx.save(ended, anyStatus)",
 	}},
-	{"self-kill", "pkg/executor/permit.go", map[string]string{"until: until}": "until: until.Add(time.Hour)}"}},
+	{"self-kill", noOverlap, 200, "pkg/executor/permit.go", map[string]string{"until: until}": "until: until.Add(time.Hour)}"}},
+
+	// One for each of the other checks.
+	{"count of missed slots", nothingVanishes, 16, "pkg/task/slots.go", map[string]string{"t.miss(s, slot-1)": ""}},
+	{"sweep", nothingSticks, 16, "pkg/store/sweep.go", map[string]string{"range leases {": "range leases[:0] {"}},
+	{"group seats", groupLimits, 16, "pkg/store/claim.go", map[string]string{"vacancies[group]--": ""}},
+	{"backoff", retryRules, 16, "pkg/task/finish.go", map[string]string{"now.Add(t.backoff(f.Attempt))": "now"}},
+	{"wait for every parent", chainRules, 16, "pkg/task/chain.go", map[string]string{"len(t.AwaitedParents()) > 0": "false"}},
+	{"total of skipped slots", trueMetrics, 16, "pkg/store/totals.go", map[string]string{"t.Skipped += effects.Skipped": ""}},
 }
 
 // TestMutants shows that the suite can fail.
 func TestMutants(t *testing.T) {
 	if !*mutants {
-		t.Skip("builds trigger three times; pass -mutants")
+		t.Skip("takes some minutes; pass -mutants")
 	}
 	for _, m := range allMutants {
 		t.Run(m.name, func(t *testing.T) {
-			size := scale{nodes: 3, pulses: 10, faults: 100, atOnce: 2, buildFlags: []string{"-overlay", m.overlay(t)}}
+			t.Parallel()
+			size := scale{nodes: 3, pulses: 10, faults: m.faults, atOnce: 2, buildFlags: []string{"-overlay", m.overlay(t)}}
 			s := runStorm(t, postgres, size, *seed)
 			dealt, _ := s.countDealt()
-			if len(s.found.broken[once])+len(s.found.broken[noOverlap])+len(s.found.broken[nothingVanishes]) == 0 {
-				t.Fatalf("none of the first three promises was found broken in %d faults%s", dealt, &s.found)
+			if len(s.found.broken[m.breaks]) == 0 {
+				t.Fatalf("%q was not found broken in %d faults%s", m.breaks, dealt, &s.found)
 			}
 			t.Logf("caught within %d faults:%s", dealt, &s.found)
 		})

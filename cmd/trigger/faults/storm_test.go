@@ -59,7 +59,8 @@ func runStorm(t *testing.T, kind string, size scale, seed uint64) *storm {
 	t.Cleanup(target.Close)
 	s.jobs = workload(&size, work{Dir: s.dir, Seed: seed}, target.URL)
 	s.cluster = startCluster(t, kind, size.nodes, nodes.Options{BuildFlags: size.buildFlags, Args: []string{
-		"--lease", lease.String(), "--drain", (lease + time.Second).String(), "--keep-runs", "1000000", "--max-commands", "32",
+		"--lease", lease.String(), "--drain", (lease + time.Second).String(), "--keep-runs", "1000000",
+		"--max-commands", "6", // so that they spread, and every fault meets some
 	}})
 
 	s.evidence.start = s.bound(func(j *job, at *time.Time) { j.StartsAt = at })

@@ -70,7 +70,8 @@ func workload(s *scale, base work, sinkURL string) (jobs []job) {
 	}
 
 	// Only the self-kill keeps these from overlapping once their node is swept.
-	add(command, "marathon", 2*s.nodes, work{Time: 3 * lease}, job{period: second, Spec: spec{Jitter: task.Duration(900 * ms)}})
+	add(command, "marathon", s.nodes, work{Time: 3 * lease}, job{period: second, Spec: spec{Jitter: task.Duration(900 * ms)}})
+	add(command, "relay", s.nodes, work{Time: 3 * lease}, job{period: second, Spec: spec{Overlap: task.OverlapQueue}})
 	add(command, "replaced", 1, work{Time: 3 * second}, job{period: 2 * second, Spec: spec{Overlap: task.OverlapReplace}})
 	add(command, "restless", 2, work{Time: lease}, job{period: second, restless: true, Spec: spec{Overlap: task.OverlapQueue}})
 
