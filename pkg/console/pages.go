@@ -92,14 +92,14 @@ func (v *visit) task() error {
 	return v.render(http.StatusOK, "task", page{
 		Title: t.Name, Section: "tasks", Refresh: calmRefresh, Alarm: t.Status == api.TaskStatusFailed,
 		Data: struct {
-			Task         api.Task
+			Task         *api.Task
 			Slots        []time.Time
 			History      api.RunPage
 			Chart        chart
 			Settings     []setting
 			Children     []string
 			MoreChildren int
-		}{t, slots, history, exectimeChart(history.Runs), settings(t.Spec), children, len(t.Children) - len(children)},
+		}{&t, slots, history, exectimeChart(history.Runs), settings(t.Spec), children, len(t.Children) - len(children)},
 	})
 }
 

@@ -1,0 +1,152 @@
+package console
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/service/servicetest"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
+)
+
+var screenshots = flag.String("screenshots", "", "save every page of the tour in this `folder`, wide and narrow, light and dark")
+
+const dumpOutput = `pg_dump: reading schemas
+pg_dump: dumping contents of table "public.customers"
+pg_dump: dumping contents of table "public.订单明细"
+pg_dump: error: could not write to output file: No space left on device
+`
+
+func shopTasks() []task.Spec {
+	return []task.Spec{
+		{Name: "database backup", Description: "Dumps the shop's database. 失败时请联系值班同事。", Tags: []string{"db"}, Schedule: "30 * * * *", Timezone: "Europe/Berlin",
+			Command: "pg_dump -v -Fc -f shop.dump shop", Dir: "/var/backups", Env: map[string]string{"PGPASSWORD": "${secret:DB}"}, Timeout: task.Duration(20 * time.Minute)},
+		{Name: "upload backup", Tags: []string{"db"}, After: []string{"database backup"}, Command: "rclone copy shop.dump vault:"},
+		{Name: "同步订单", Tags: []string{"shop"}, Schedule: "*/10 * * * *", HTTP: &task.HTTP{Method: "POST", URL: "https://shop.example/sync"}},
+		{Name: "refresh exchange rates", Schedule: "*/20 * * * *", HTTP: &task.HTTP{URL: "https://shop.example/rates"}},
+		{Name: "发送营销邮件", Tags: []string{"shop", "mail"}, Schedule: "*/5 9-17 * * *", Timezone: "Asia/Shanghai", Command: "php yii mail/send"},
+		{Name: "rebuild search index", Schedule: "15 */2 * * *", Command: "reindex"},
+		{Name: "生成每日销售报表", Tags: []string{"reports"}, Schedule: "0 6 * * *", Timezone: "Asia/Shanghai", Command: "php yii report/daily"},
+		{Name: "renew certificates", Schedule: "@monthly", Command: "certbot renew"},
+		{Name: "清理过期会话", Schedule: "@hourly", Command: "php yii session/gc"},
+		{Name: "train recommendations", Schedule: "0 3 1 1 *", Command: "train", RunsOn: map[string]string{"gpu": "yes"}},
+		{Name: "warehouse_legacy_inventory_reconciliation_export_for_the_finance_department", Schedule: "@daily", Enabled: new(false), Command: "export-stock"},
+	}
+}
+
+// liveADay records a day of a shop's runs by the real rules, without running any.
+func (s site) liveADay() {
+	ctx, random := s.t.Context(), rand.New(rand.NewPCG(1, 2))
+	s.Advance(-24 * time.Hour)
+	s.define(shopTasks()...)
+	s.Advance(24 * time.Hour)
+	holder := must(s.Store.Acquire(ctx, "web-2"))
+	err := s.Store.Update(ctx, func(tx *store.Tx) error {
+		now := tx.Now
+		defer func() { tx.Now = now }()
+		for i, spec := range shopTasks() {
+			for at := must(tx.Task(spec.Name)).DueAt(); at < now; {
+				tx.Now = at
+				at = must(tx.ChangeTask(spec.Name, func(t *task.Task) error {
+					t.Claim(at, holder)
+					end := task.Ending{Result: task.Result{Outcome: task.Succeeded, ExitCode: new(0)}}
+					end.Exectime = min(time.Duration((1+random.Float64()/2)*float64(40*time.Second)/float64(1+i*i)), now.Sub(at))
+					switch age := now.Sub(at); {
+					case i == 0 && age < 2*time.Hour:
+						end.Result = task.Result{Outcome: task.Failed, ExitCode: new(1), Error: "exit status 1", Output: task.Output{Kept: []byte(dumpOutput), Size: int64(len(dumpOutput))}}
+						end.Exectime /= 3
+					case i == 3 && age < time.Hour, i == 2 && age > 13*time.Hour && age < 14*time.Hour:
+						end.Result = task.Result{Outcome: task.Failed, HTTPStatus: 502, Error: "HTTP 502 Bad Gateway"}
+					}
+					t.Finish(at.Add(end.Exectime), end)
+					return nil
+				})).DueAt()
+			}
+		}
+		tx.Now = now
+		_, err := tx.ChangeTask("rebuild search index", func(t *task.Task) error {
+			began := now.Add(-83 * time.Second)
+			must(t.RequestRun(began, 0, "ops"))
+			t.Claim(began, holder)
+			return nil
+		})
+		return err
+	})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	must(s.PauseTask(ctx, admin, "清理过期会话", api.PauseRequest{Reason: "moving sessions to Redis"}))
+	if err := s.Store.Announce(ctx, &task.Node{Name: "web-2", Version: "dev", Labels: map[string]string{"node": "web-2", "zone": "west"}}, true); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
+	t.Parallel()
+	s := startOn(t, databases.SQLite(t), servicetest.Options{Engine: engine.Options{Node: "web-1", Labels: map[string]string{"zone": "east"}}})
+	b := openTab(t, s.url)
+	inspect := func(name string) {
+		t.Helper()
+		for _, width := range []int64{360, 1200} {
+			b.do(chromedp.EmulateViewport(width, 700))
+			if got := b.eval("document.documentElement.scrollWidth"); got != fmt.Sprint(width) {
+				t.Errorf("%s is %s pixels wide in a window of %d", name, got, width)
+			}
+			b.photograph(fmt.Sprint(name, "-", width))
+		}
+		if unnamed := b.eval("[...document.querySelectorAll('input:not([type=hidden]), select, textarea')].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)"); unnamed != "" {
+			t.Errorf("%s has no label for %s", name, unnamed)
+		}
+	}
+	b.visit("/")
+	inspect("sign-in")
+	b.signIn(s.token("ops", auth.Admin))
+	inspect("empty")
+
+	s.liveADay()
+	backup := taskPath("database backup")
+	for _, page := range [][2]string{
+		{"overview", "/"}, {"tasks", "/tasks"}, {"task", backup}, {"run", backup + "/runs/24"}, {"runs", "/runs"}, {"audit", "/audit"},
+		{"long-name", taskPath(shopTasks()[10].Name)}, {"missing", "/tasks/" + url.PathEscape("没有")},
+		{"backfill", backup + "/backfill?from=2020-01-01T00:00&to=2020-01-02T00:00"}, {"editor", backup + "/edit"},
+	} {
+		b.visit(page[1])
+		inspect(page[0])
+	}
+	b.fill(fieldOf("timeout"), "20")
+	b.follow("#save")
+	b.eval("document.querySelectorAll('details').forEach(d => d.open = true)")
+	inspect("editor-open")
+	b.visit("/tasks")
+	b.click("tbody [type=checkbox]")
+	b.click("[popovertarget=pause-all]")
+	inspect("pause")
+}
+
+func (b *tab) photograph(name string) {
+	if *screenshots == "" {
+		return
+	}
+	for _, scheme := range []string{"dark", "light"} {
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		}))
+		png := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
+		if err := os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), png, 0o600); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}
