@@ -116,6 +116,21 @@ func TestEveryCommitMayLoseItsReply(t *testing.T) {
 	})
 }
 
+func TestRecordThatCanNeverSucceedDoesNotStick(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, databases.Postgres(t))
+	direct, err := databases.Open(f.url)
+	f.check(err)
+	defer direct.Close()
+	_, err = direct.Exec("ALTER TABLE tickrun_runs ADD CHECK (outcome = 'lost')")
+	f.check(err)
+	f.due(f.hourly("doomed", "/ok"))
+	node := f.node(Options{Store: f.open(f.url, 3*time.Second)})
+	_, err = f.begin(node, 0).Wait()
+	f.want("the tick reports it", errors.Is(err, store.ErrUnavailable), "true")
+	testkit.Eventually(t, "it is swept", func() bool { return f.tick(node).Swept == 1 })
+}
+
 func TestCancelAndOutputCrossNodes(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(task.Spec{Name: "chatty", Schedule: "@hourly", Command: "echo so far; sleep 600"})

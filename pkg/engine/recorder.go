@@ -133,11 +133,18 @@ func (r *recorder) write(group []*run) {
 	for i, run := range group {
 		finished[i] = store.Finished{Claim: run.task, Ending: run.ending}
 	}
+	began := time.Now()
 	for attempt, doubted := 1, false; ; attempt++ {
 		receipt, err := e.store.Record(context.Background(), finished)
 		if err == nil {
 			r.settle(group, receipt, doubted)
 			return
+		}
+		if time.Since(began) > 3*e.store.LeaseDuration() {
+			// Renewals work and this does not, so waiting would stick for ever.
+			for _, run := range group {
+				run.lease.permit.Revoke()
+			}
 		}
 		if !slices.ContainsFunc(group, func(run *run) bool { return run.lease.permit.Live() }) {
 			e.log.Error("gave up recording runs; they will be swept as lost", "runs", len(group), "error", err)

@@ -116,6 +116,16 @@ func TestUnreadableTasksAreFlaggedAndOthersRun(t *testing.T) {
 	})
 }
 
+func TestRunWithADamagedStateIsRecordedAndGivesUpItsSeat(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.due(many(2, func(_ int, s *task.Spec) { s.Group = "reports" })...)
+		f.sql("UPDATE tickrun_states SET state = 'oops' WHERE id = ?", f.claim()[0].ID)
+		f.advance(DefaultLease)
+		want(t, "swept", len(f.sweep()), "1")
+		want(t, "claimed", names(f.claim()), "[task-0001]")
+	})
+}
+
 func TestGroupLimitHoldsAndHidesNoOtherTask(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.update(func(tx *Tx) error { return tx.PutGroup(task.Group{Name: "reports", Limit: 2}) })

@@ -21,9 +21,10 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 		return nil, pools{}, err
 	}
 	// Settings are local to each transaction, which is all that PgBouncer keeps.
-	// tcp_user_timeout ends a session whose client stopped reading a result.
-	timeouts := each([]string{"idle_in_transaction_session_timeout", "lock_timeout", "tcp_user_timeout"},
-		fmt.Sprintf("; SET LOCAL %%s = %d", stall.Milliseconds()), "") + "; SET LOCAL jit = off"
+	// The idle timeout is off inside a query, so TCP must notice a client that
+	// vanished while sending one, or that stopped reading the result.
+	timeouts := each([]string{"idle_in_transaction_session_timeout", "lock_timeout", "tcp_user_timeout", "tcp_keepalives_idle"},
+		fmt.Sprintf("; SET LOCAL %%s = '%dms'", stall.Milliseconds()), "") + "; SET LOCAL tcp_keepalives_interval = 1; SET LOCAL jit = off"
 	// A burst makes every estimate wrong, so the tick's queries keep to their indexes.
 	indexed := each([]string{"seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin"}, "; SET LOCAL enable_%s = off", "")
 	const snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"

@@ -43,6 +43,9 @@ func (t *Task) Delete(now Time) {
 	t.Version++
 	t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = Spec{Name: t.Spec.Name}, true, nil })
 	s := &t.State
+	if s.Current != nil {
+		s.Current.Orphaned = true
+	}
 	s.Manual, s.Parents, s.Backfill, s.Pause, s.Hold = nil, nil, nil, nil, nil
 	s.Problem, s.Postponed, s.ConsecutiveFailures, s.FailureTold = "", 0, 0, false
 }

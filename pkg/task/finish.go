@@ -55,6 +55,10 @@ func (t *Task) Finish(now Time, end Ending) {
 
 	s.Current, s.LastRunAt, s.FreeSince = nil, f.StartedAt, now
 	t.count(end.Outcome, finishedAt)
+	if f.Orphaned {
+		s.ConsecutiveFailures = 0
+		return
+	}
 	if due := now.Add(t.backoff(f.Attempt)); t.mayRetry(now, f, end.Outcome) && due < t.slotDueAt() {
 		s.Retry = &Retry{Slot: f.Slot, Due: due, Attempt: f.Attempt + 1, Cause: f.Cause, Outcome: end.Outcome, Error: end.Error}
 		return

@@ -50,6 +50,16 @@ func TestWhateverDropsARetryMakesTheFailureFinal(t *testing.T) {
 	}
 }
 
+func TestRunOfADeletedTaskSaysNothingOfItsSuccessor(t *testing.T) {
+	s := tell(t, Spec{Schedule: "0 * * * *", Retries: 2})
+	spec := s.Spec
+	s.at("12:00:00").claim()
+	s.Delete(s.now)
+	s.Define(s.now, spec)
+	s.finish(Failed)
+	s.expect([]any{s.Status(), hms(s.DueAt()), s.told(), s.Effects.Verdicts, s.State.Failures}, "[idle 13:00:00 [] [] 1]")
+}
+
 func TestNotificationsMarkChangesOnly(t *testing.T) {
 	for want, kinds := range map[string][]EventKind{
 		"[failure recovery failure]":       nil,

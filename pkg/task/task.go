@@ -83,6 +83,9 @@ type Flight struct {
 	Missed    int64  `json:"missed,omitempty"`
 	Skipped   int64  `json:"skipped,omitempty"`
 	Seated    bool   `json:"seated,omitempty"` // it counts against a group
+	// Orphaned means that the task was deleted under the run. Its result is
+	// recorded, but says nothing of a task that has the name since.
+	Orphaned bool `json:"orphaned,omitempty"`
 	// Stop is why the holder should cancel the run, once somebody asked.
 	Stop string `json:"stop,omitempty"`
 }
