@@ -3,6 +3,7 @@ module github.com/tickrun/tickrun/bench
 go 1.26.0
 
 require (
+	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/prometheus/procfs v0.22.0
 	github.com/riverqueue/river v0.51.2

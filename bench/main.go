@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/tickrun/tickrun/bench/internal/burst"
+	"github.com/tickrun/tickrun/bench/internal/wide"
 )
 
 func main() {
@@ -29,5 +30,8 @@ func main() {
 func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if len(args) > 0 && args[0] == "wide" {
+		return wide.Main(ctx, args[1:])
+	}
 	return burst.Main(ctx, args)
 }

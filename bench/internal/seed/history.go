@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Span is how far back the past goes: within the default retention.
-	Span     = 25 * 24 * time.Hour
+	// span is how far back the past goes: within the default retention.
+	span     = 25 * 24 * time.Hour
 	nodeName = "node-1"
 )
 
@@ -31,7 +31,7 @@ type history struct {
 func (h *history) run(index, number int) (task.Time, task.Ending) {
 	random := rand.New(rand.NewPCG(uint64(index), uint64(number)))
 	turn, turns := (number-1)*len(h.ids)+index, h.runsEach*len(h.ids)
-	slot := task.At(h.end.Std().Add(-Span - time.Hour + Span/time.Duration(turns)*time.Duration(turn)).Truncate(time.Second))
+	slot := task.At(h.end.Std().Add(-span - time.Hour + span/time.Duration(turns)*time.Duration(turn)).Truncate(time.Second))
 	end := task.Ending{StartedAt: slot + task.Time(random.IntN(40)), Exectime: time.Duration(random.ExpFloat64()*800_000) * time.Microsecond}
 
 	end.Outcome, end.HTTPStatus, end.ExitCode = task.Succeeded, http.StatusOK, new(0)

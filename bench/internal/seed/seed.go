@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tickrun/tickrun/bench/internal/rig"
@@ -21,8 +19,8 @@ type Plan struct {
 	task.Definitions
 	RunsEach int
 	// Disturb, if set, may change the state that the past left each task in.
-	// The holder's lease outlasts any benchmark.
-	Disturb func(index int, t *task.Task, now task.Time, holder task.Holder)
+	// A manual run that it asks for is left running, for longer than any benchmark.
+	Disturb func(index int, t *task.Task, now task.Time)
 }
 
 // Database creates a database and fills it.
@@ -39,6 +37,9 @@ func Database(ctx context.Context, r *rig.Rig, kind rig.Kind, plan Plan) (*rig.D
 	return database, nil
 }
 
+// lease is how long runs in progress stay so.
+const lease = 24 * time.Hour
+
 // upkeep is what a server would long since have done by itself.
 var upkeep = map[rig.Kind][]string{
 	rig.Postgres: {"VACUUM ANALYZE", "CHECKPOINT"},
@@ -46,7 +47,7 @@ var upkeep = map[rig.Kind][]string{
 }
 
 func (p *Plan) fill(ctx context.Context, database *rig.Database) error {
-	db, err := store.Open(ctx, store.Options{URL: database.URL, Pool: 3, Lease: 24 * time.Hour})
+	db, err := store.Open(ctx, store.Options{URL: database.URL, Pool: 3, Lease: lease})
 	if err != nil {
 		return err
 	}
@@ -115,12 +116,21 @@ func (p *Plan) settle(ctx context.Context, db *store.Store, past *history) error
 		indexes[id] = index
 	}
 	return db.Update(ctx, func(tx *store.Tx) error {
-		return tx.Change(slices.Collect(maps.Keys(indexes)), func(t *task.Task) (bool, error) {
+		var requested []int64
+		err := tx.Change(past.ids, func(t *task.Task) (bool, error) {
 			past.replay(indexes[t.ID], t)
 			if p.Disturb != nil {
-				p.Disturb(indexes[t.ID], t, tx.Now, holder)
+				p.Disturb(indexes[t.ID], t, tx.Now)
+			}
+			if t.State.Manual != nil {
+				requested = append(requested, t.ID)
 			}
 			return true, nil
 		})
+		if err != nil {
+			return err
+		}
+		// Saving a claim writes only some columns, so it needs a pass of its own.
+		return tx.Change(requested, func(t *task.Task) (bool, error) { return t.Claim(tx.Now, holder), nil })
 	})
 }
