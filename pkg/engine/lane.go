@@ -27,6 +27,7 @@ type lane struct {
 	workers   int
 	started   int  // since the interval began
 	pacing    bool // an interval is under way
+	pacedAt   time.Time
 	claimSize int
 	relief    chan struct{} // closed once there is room again; nil if nobody waits
 }
@@ -90,7 +91,7 @@ func (l *lane) addWorkersLocked(n int) {
 		go l.work(l.takeLocked())
 	}
 	if len(l.queue) > 0 && !l.pacing {
-		l.pacing, l.started = true, 0
+		l.pacing, l.pacedAt, l.started = true, time.Now(), 0
 		time.AfterFunc(paceEvery, l.checkPace)
 	}
 }
@@ -99,7 +100,9 @@ func (l *lane) checkPace() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.pacing = false
-	l.addWorkersLocked(l.pace - l.started)
+	// On a busy machine the interval runs long, and owes more starts.
+	owed := l.pace * int(time.Since(l.pacedAt)) / int(paceEvery)
+	l.addWorkersLocked(min(owed-l.started, 4*l.pace))
 }
 
 func (l *lane) takeLocked() *run {
