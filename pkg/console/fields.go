@@ -49,7 +49,7 @@ var sections = []section{
 		},
 		{
 			Path: "schedule", Label: "Schedule", Control: codeControl, Example: "30 2 * * *",
-			Hint:  "Cron fields, @daily, @every 90s or @at a time. Leave it empty for a task that a person or another task starts.",
+			Hint:  "Cron fields, @daily, @every 90s, or nothing.",
 			codec: word(func(s *task.Spec) *string { return &s.Schedule }),
 		},
 		{
@@ -69,7 +69,7 @@ var sections = []section{
 			codec: word(func(s *task.Spec) *string { return &s.HTTP.Method }),
 		},
 		{
-			Path: "timeout", Label: "Timeout", Control: lineControl, Example: "1h", Hint: "Such as 30s, 20m or 2h.",
+			Path: "timeout", Label: "Timeout", Control: lineControl, Example: "1h", Hint: "A run that takes longer is killed.",
 			codec: duration(func(s *task.Spec) *task.Duration { return &s.Timeout }),
 		},
 	}},

@@ -20,6 +20,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
+	"github.com/tickrun/tickrun/pkg/version"
 )
 
 var screenshots = flag.String("screenshots", "", "save every page of the tour in this `folder`, wide and narrow, light and dark")
@@ -47,6 +48,19 @@ func shopTasks() []task.Spec {
 	}
 }
 
+func shopEnding(t *task.Task, age time.Duration, random *rand.Rand) task.Ending {
+	end := task.Ending{Result: task.Result{Outcome: task.Succeeded}}
+	end.Exectime = min(time.Duration((1+random.Float64()/2)*float64(40*time.Second)/float64(t.ID*t.ID)), age)
+	switch name := t.Spec.Name; {
+	case name == "database backup" && age < 2*time.Hour:
+		output := task.Output{Kept: []byte(dumpOutput), Size: int64(len(dumpOutput))}
+		end.Result = task.Result{Outcome: task.Failed, ExitCode: new(1), Error: "exit status 1", Output: output}
+	case name == "refresh exchange rates" && age < time.Hour, name == "同步订单" && age.Truncate(time.Hour) == 13*time.Hour:
+		end.Result = task.Result{Outcome: task.Failed, HTTPStatus: 502, Error: "HTTP 502 Bad Gateway"}
+	}
+	return end
+}
+
 // liveADay records a day of a shop's runs by the real rules, without running any.
 func (s site) liveADay() {
 	ctx, random := s.t.Context(), rand.New(rand.NewPCG(1, 2))
@@ -56,40 +70,35 @@ func (s site) liveADay() {
 	holder := must(s.Store.Acquire(ctx, "web-2"))
 	err := s.Store.Update(ctx, func(tx *store.Tx) error {
 		now := tx.Now
-		defer func() { tx.Now = now }()
-		for i, spec := range shopTasks() {
-			for at := must(tx.Task(spec.Name)).DueAt(); at < now; {
-				tx.Now = at
-				at = must(tx.ChangeTask(spec.Name, func(t *task.Task) error {
-					t.Claim(at, holder)
-					end := task.Ending{Result: task.Result{Outcome: task.Succeeded, ExitCode: new(0)}}
-					end.Exectime = min(time.Duration((1+random.Float64()/2)*float64(40*time.Second)/float64(1+i*i)), now.Sub(at))
-					switch age := now.Sub(at); {
-					case i == 0 && age < 2*time.Hour:
-						end.Result = task.Result{Outcome: task.Failed, ExitCode: new(1), Error: "exit status 1", Output: task.Output{Kept: []byte(dumpOutput), Size: int64(len(dumpOutput))}}
-						end.Exectime /= 3
-					case i == 3 && age < time.Hour, i == 2 && age > 13*time.Hour && age < 14*time.Hour:
-						end.Result = task.Result{Outcome: task.Failed, HTTPStatus: 502, Error: "HTTP 502 Bad Gateway"}
-					}
-					t.Finish(at.Add(end.Exectime), end)
-					return nil
-				})).DueAt()
-			}
+		change := func(name string, rule func(*task.Task)) {
+			must(tx.ChangeTask(name, func(t *task.Task) error { rule(t); return nil }))
 		}
-		tx.Now = now
-		_, err := tx.ChangeTask("rebuild search index", func(t *task.Task) error {
-			began := now.Add(-83 * time.Second)
-			must(t.RequestRun(began, 0, "ops"))
-			t.Claim(began, holder)
-			return nil
-		})
-		return err
+		for {
+			due, _, err := tx.Tasks(store.TaskFilter{}, "next_run", "", 1)
+			if err != nil {
+				return err
+			}
+			at := due[0].DueAt()
+			if at >= now {
+				break
+			}
+			tx.Now = at
+			change(due[0].Spec.Name, func(t *task.Task) {
+				t.Claim(at, holder)
+				end := shopEnding(t, now.Sub(at), random)
+				t.Finish(at.Add(end.Exectime), end)
+			})
+		}
+		tx.Now = now.Add(-83 * time.Second)
+		change("rebuild search index", func(t *task.Task) { must(t.RequestRun(tx.Now, 0, "ops")) })
+		change("rebuild search index", func(t *task.Task) { t.Claim(tx.Now, holder) })
+		return nil
 	})
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	must(s.PauseTask(ctx, admin, "清理过期会话", api.PauseRequest{Reason: "moving sessions to Redis"}))
-	if err := s.Store.Announce(ctx, &task.Node{Name: "web-2", Version: "dev", Labels: map[string]string{"node": "web-2", "zone": "west"}}, true); err != nil {
+	if err := s.Store.Announce(ctx, &task.Node{Name: "web-2", Version: version.String(), Labels: map[string]string{"node": "web-2", "zone": "west"}}, true); err != nil {
 		s.t.Fatal(err)
 	}
 }

@@ -83,10 +83,10 @@ func relative(t time.Time) string {
 	until := time.Until(t)
 	var text string
 	switch d := until.Abs().Round(time.Second); {
-	case d == 0:
-		return "now"
+	case d == 0 && until < 0:
+		return "just now"
 	case d < time.Minute:
-		text = fmt.Sprintf("%.0f s", d.Seconds())
+		text = fmt.Sprintf("%.0f s", max(d.Seconds(), 1))
 	case d < 90*time.Minute:
 		text = fmt.Sprintf("%.0f min", d.Minutes())
 	case d < 48*time.Hour:

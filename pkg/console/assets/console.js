@@ -80,8 +80,7 @@ function followManualRuns() {
     if ("follow" in event.target.dataset) event.formData.set("follow", "true");
   });
   const waiting = find("[data-serve]");
-  if (waiting) fetch(waiting.dataset.serve, { method: "POST", keepalive: true }).catch(() => {});
-  if (Number(document.body.dataset.refresh)) find("#output")?.scrollTo(0, find("#output").scrollHeight);
+  if (waiting) fetch(waiting.dataset.serve, { method: "POST" }).catch(() => {});
 }
 
 function countSelection(form) {
@@ -130,5 +129,7 @@ for (const form of findAll("#sign-in")) {
   redeemCode(form);
   addEventListener("hashchange", () => redeemCode(form));
 }
+// The end of the output is where a run is now, or where it went wrong.
+for (const output of findAll("#output")) output.scrollTop = output.scrollHeight;
 followManualRuns();
 keepFresh();
