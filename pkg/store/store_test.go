@@ -50,6 +50,23 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	})
 }
 
+func TestConnectionThatTurnedReadOnlyIsReplaced(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		demote := "SET SESSION TRANSACTION READ ONLY"
+		if IsSQLite(f.url) {
+			demote = "PRAGMA query_only = 1"
+		} else if strings.HasPrefix(f.url, "postgres") {
+			demote = "SET default_transaction_read_only = on"
+		}
+		_, err := f.pools.lease.Exec(demote)
+		f.check(err)
+		if _, err := f.Acquire(t.Context(), "node"); err == nil {
+			t.Fatal("the connection is not read-only")
+		}
+		f.holder()
+	})
+}
+
 func TestDriverSettingsNeverBecomeAFileName(t *testing.T) {
 	for _, dsn := range []string{"app:hunter2@tcp(db)/app", "app:hunter2@/app", "host=db password=hunter2", "postgres:/app:hunter2@db/app", "redis://app:hunter2@db"} {
 		if _, err := Open(t.Context(), Options{URL: dsn}); err == nil || strings.Contains(err.Error(), "hunter2") {

@@ -67,7 +67,7 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func
 			return err
 		case errors.Is(err, errStale) && stale <= db.Stats().MaxOpenConnections:
 			stale++
-		case (errors.Is(err, errContended) || s.dialect.contended(err)) && attempt < maxAttempts:
+		case s.contended(err) && attempt < maxAttempts:
 			time.Sleep(rand.N(5 * time.Millisecond << attempt))
 			attempt++
 		default:
@@ -101,8 +101,10 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 
 	open := mode != autocommit
 	defer func() {
-		if open {
-			tx.rollback()
+		// A connection that failed is not used again: it may be mid-transaction,
+		// or lead to a primary that a failover has left read-only.
+		if open && tx.exec("ROLLBACK") != nil || errors.Is(err, ErrUnavailable) && !s.contended(err) {
+			_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
 		}
 	}()
 	if err := tx.begin(mode); err != nil {
@@ -154,11 +156,8 @@ func (tx *Tx) readClock() error {
 	return nil
 }
 
-func (tx *Tx) rollback() {
-	if tx.exec("ROLLBACK") != nil {
-		// The connection may be mid-transaction; this error evicts it from the pool.
-		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
-	}
+func (s *Store) contended(err error) bool {
+	return errors.Is(err, errContended) || s.dialect.contended(err)
 }
 
 // Clock is one reading of the database's clock. It carries on by this node's
