@@ -177,12 +177,11 @@ func (n *node) awaitRun(name string, number int) (run task.Run) {
 	return run
 }
 
-// awaitDue waits until the task's next slot has come, and returns it.
-func (n *node) awaitDue(name string) time.Time {
+// awaitDue waits until the task's next slot has come.
+func (n *node) awaitDue(name string) {
 	n.t.Helper()
 	due := n.task(name).NextRunAt
 	n.await(name+" is due", func() bool { return n.status().Now.After(due) })
-	return due
 }
 
 // metrics returns each sample by its series, as in `tickrun_tasks{status="idle"}`.

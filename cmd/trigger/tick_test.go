@@ -25,19 +25,25 @@ func serve(t testing.TB, handler http.HandlerFunc) (url string) {
 	return server.URL
 }
 
+// postAtOnce shares simultaneous requests among the nodes.
+func postAtOnce(path string, count int, group ...*node) (statuses []int, replies []string) {
+	statuses, replies = make([]int, count), make([]string, count)
+	var posting sync.WaitGroup
+	for i := range count {
+		posting.Go(func() { statuses[i], replies[i] = group[i%len(group)].request(nodes.Token, http.MethodPost, path) })
+	}
+	posting.Wait()
+	return statuses, replies
+}
+
 // tickAtOnce shares ticks among the nodes, and returns how many runs they claimed.
 func tickAtOnce(t testing.TB, ticks int, group ...*node) (claimed int) {
 	t.Helper()
-	statuses, replies := make([]int, ticks), make([]string, ticks)
-	var ticking sync.WaitGroup
-	for i := range ticks {
-		ticking.Go(func() {
-			statuses[i], replies[i] = group[i%len(group)].request(nodes.Token, http.MethodPost, "/tick?window=0")
-		})
-	}
-	ticking.Wait()
+	statuses, replies := postAtOnce("/tick?window=0", ticks, group...)
 	for i, reply := range replies {
-		same(t, "status of the tick that said "+reply, statuses[i], http.StatusOK)
+		if statuses[i] != http.StatusOK {
+			t.Fatalf("a tick got %d %s; its node's warnings: %q", statuses[i], reply, matches(`(.*"level":"(?:WARN|ERROR)".*)`, group[i%len(group)].Log()))
+		}
 		claimed += decode[api.TickResult](t, reply).Claimed
 	}
 	return claimed
@@ -49,6 +55,9 @@ func checkOneRunASlot(t *testing.T, c *cluster) {
 	third := c.start("c")
 	a.apply("tasks:\n%s", many(300, "instant", `schedule: "@every 3s", command: . $WORK/mark`))
 	a.awaitDue("instant-299")
+	// This fills the pools. On a starved machine two dozen logins at once can
+	// outlast the few seconds after which a node takes its database to be away.
+	postAtOnce("/sweep", 48, a, b, third)
 
 	claimed := tickAtOnce(t, 48, a, b, third) + tickAtOnce(t, 48, a, b, third)
 
