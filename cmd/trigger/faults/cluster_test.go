@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -93,6 +94,13 @@ func (c *cluster) start(m *member) bool {
 			return fmt.Errorf("it does not listen: %s", n.Log())
 		}
 		n.AwaitListening()
+		// Once the process is gone, another test's node may get its port.
+		n.API.ClientInterface.(*api.Client).RequestEditors = []api.RequestEditorFn{func(context.Context, *http.Request) error {
+			if n.Exited() {
+				return fmt.Errorf("%s has exited", m.name)
+			}
+			return nil
+		}}
 		m.process.Store(&process{n, must(os.FindProcess(n.PID()))})
 		return nil
 	})
