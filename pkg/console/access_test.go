@@ -66,7 +66,7 @@ func TestOperatorSeesNoHiddenValueAndCannotDefine(t *testing.T) {
 		Method: "POST", URL: "https://u:hunter2@shop.example/?key=hunter2", Headers: map[string]string{"Key": "hunter2"}, Body: "hunter2",
 	}})
 	s.signedIn(servicetest.AdminToken).get("/tasks/job").want(http.StatusOK, "KEY=hunter2")
-	u := s.signedIn(s.token("ops", auth.Operator))
+	u := s.signedIn(s.opsToken(auth.Operator))
 	defer s.changesNothing()()
 
 	u.get("/tasks/job").want(http.StatusOK, "Run now", "KEY="+api.Hidden)
@@ -107,7 +107,7 @@ func TestSignInHoldsOnEveryNodeUntilItsTokenIsRevoked(t *testing.T) {
 		s := startOn(t, database, servicetest.Options{})
 		other := servicetest.Options{}
 		other.Engine.Node = "beta"
-		u := s.signedIn(s.token("ops", auth.Operator))
+		u := s.signedIn(s.opsToken(auth.Operator))
 		u.site = startOn(t, database, other) // cookies do not tell ports apart
 
 		s.define(job)

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit"
@@ -105,7 +106,7 @@ func TestBulkPauseAndResumeInABrowser(t *testing.T) {
 	s := start(t)
 	s.define(task.Spec{Name: "db one", Command: "true"}, task.Spec{Name: "db two", Command: "true"}, task.Spec{Name: "mail", Command: "true"})
 	b := openTab(t, s.url)
-	b.signIn(s.token("ops", "operator"))
+	b.signIn(s.opsToken(auth.Operator))
 	b.visit("/tasks?sort=last_run")
 	b.fill("[name=q]", "DB")
 	b.follow("[role=search] button")

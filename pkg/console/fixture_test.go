@@ -72,8 +72,8 @@ func (s site) stored(name string) api.Task { return must(s.GetTask(s.t.Context()
 
 func (s site) runToEnd(name string) { must(s.RunTask(s.t.Context(), admin, name, api.RunTaskParams{})) }
 
-func (s site) token(name string, role auth.Role) string {
-	return must(s.CreateToken(s.t.Context(), admin, api.TokenRequest{Name: name, Role: role})).Token
+func (s site) opsToken(role auth.Role) string {
+	return must(s.CreateToken(s.t.Context(), admin, api.TokenRequest{Name: "ops", Role: role})).Token
 }
 
 // user is a client with cookies and no script.

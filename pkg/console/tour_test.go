@@ -122,7 +122,7 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	}
 	b.visit("/")
 	inspect("sign-in")
-	b.signIn(s.token("ops", auth.Admin))
+	b.signIn(s.opsToken(auth.Admin))
 	inspect("empty")
 
 	s.liveADay()
