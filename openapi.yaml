@@ -640,6 +640,7 @@ components:
         version: {type: integer, format: int64, description: Grows when the definition changes.}
         run_number: {type: integer, format: int64, description: The latest run's number; 0 before the first.}
         current_run: {$ref: "#/components/schemas/Run"}
+        waiting_run: {$ref: "#/components/schemas/WaitingRun"}
         backfill: {$ref: "#/components/schemas/Backfill"}
         totals: {$ref: "#/components/schemas/Totals"}
         consecutive_failures: {type: integer, format: int64}
@@ -648,6 +649,15 @@ components:
         problem: {type: string, description: "Its definition cannot be read, or no node can run it."}
         why: {type: string, description: "Why it is or is not running, in a sentence."}
         children: {type: array, items: {type: string}, description: Tasks that follow this one. Not given in lists.}
+    WaitingRun:
+      type: object
+      description: A manual run or a retry that has not started.
+      required: [number, attempt, slot, due_at]
+      properties:
+        number: {type: integer, format: int64, description: The number that it will have. A cancel takes it.}
+        attempt: {type: integer, description: 1 for a manual run; more for a retry.}
+        slot: {type: string, format: date-time}
+        due_at: {type: string, format: date-time, description: "When it was asked for, or its backoff ends."}
     Totals:
       type: object
       required: [runs, failures, skipped, missed]

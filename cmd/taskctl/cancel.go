@@ -22,7 +22,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		Aliases: []string{"stop"},
 		Short:   "Stop a task's run and its backfill",
 		Long: `Stop a task's run, on whichever node it is, and drop its backfill and any waiting
-retry or manual run. With NUMBER, act only if that run is the one in progress,
+retry or manual run. With NUMBER, cancel only that run, in progress or waiting,
 and let a backfill go on.`,
 		Example:           "  taskctl cancel backup\n  taskctl cancel backup 42\n  taskctl cancel report --backfill",
 		Args:              arguments("NAME", "[NUMBER]"),

@@ -10,7 +10,6 @@ import (
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/manifest"
-	"github.com/tickrun/tickrun/pkg/task"
 )
 
 const (
@@ -69,19 +68,13 @@ func listFaults(err error, describe func([]api.Fault) string) error {
 // byField describes the faults of the one task that a command is about.
 func byField(faults []api.Fault) string {
 	var lines []string
-	for _, f := range faults {
-		lines = append(lines, "  "+task.Problem{Field: f.Field, Message: f.Message}.String())
+	for _, f := range api.TaskFaults(faults) {
+		lines = append(lines, "  "+f.Problem.String())
 	}
 	return strings.Join(lines, "\n")
 }
 
 // byLine describes faults by where they stand in file.
 func byLine(file *manifest.File) func([]api.Fault) string {
-	return func(faults []api.Fault) string {
-		found := make([]task.Fault, len(faults))
-		for i, f := range faults {
-			found[i] = task.Fault{Section: f.Section, Index: f.Index, Name: f.Name, Problem: task.Problem{Field: f.Field, Message: f.Message}}
-		}
-		return file.Explain(found).Error()
-	}
+	return func(faults []api.Fault) string { return file.Explain(api.TaskFaults(faults)).Error() }
 }

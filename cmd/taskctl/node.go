@@ -40,11 +40,14 @@ func connect() (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := identityToken()
-	if err != nil {
-		return nil, err
+	credentials := api.Credentials{Token: token}
+	if line := os.Getenv("TICKRUN_IDENTITY_COMMAND"); line != "" {
+		credentials.RenewIdentity = func() (string, error) { return identityToken(line) }
+		if credentials.IdentityToken, err = identityToken(line); err != nil {
+			return nil, err
+		}
 	}
-	client, err := api.Connect(address, api.Credentials{Token: token, IdentityToken: identity})
+	client, err := api.Connect(address, credentials)
 	if err != nil {
 		return nil, fmt.Errorf("TICKRUN_URL: %w", err)
 	}
@@ -74,11 +77,7 @@ func findToken(host string, lookup func(string) (string, bool)) (token, advice s
 	return token, fmt.Sprintf("The local token at %s is not this node's; %s.", path, setOne), err
 }
 
-func identityToken() (string, error) {
-	line := os.Getenv("TICKRUN_IDENTITY_COMMAND")
-	if line == "" {
-		return "", nil
-	}
+func identityToken(line string) (string, error) {
 	cmd := shellCommand(line)
 	cmd.Stderr = os.Stderr
 	printed, err := cmd.Output()

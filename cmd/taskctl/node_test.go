@@ -126,8 +126,10 @@ func TestIdentityTokenGoesBesideOurOwn(t *testing.T) {
 		}
 		node.ServeHTTP(w, r)
 	})
+	expiredAtFirst := "mkdir '" + n.Dir + "/asked' 2>/dev/null && echo expired || echo who-i-am"
 	for command, want := range map[string]string{
 		"echo who-i-am":            "(admin)",
+		expiredAtFirst:             "(admin)",
 		"":                         "403",
 		"echo log in first; false": "TICKRUN_IDENTITY_COMMAND: exit status 1",
 		"echo two words":           "the token alone",

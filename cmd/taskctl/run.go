@@ -181,6 +181,9 @@ func (a *app) awaitStart(ctx context.Context, n *node, pending *api.PendingRun) 
 		if err != nil {
 			return err
 		}
+		if t.RunNumber < pending.Number && t.WaitingRun == nil {
+			return errors.New("the run was canceled before it started")
+		}
 		if t.CurrentRun != nil {
 			lastBusy = time.Now()
 		} else if time.Since(lastBusy) > task.OverdueAfter {

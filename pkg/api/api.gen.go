@@ -538,6 +538,9 @@ type TaskState struct {
 	// Version Grows when the definition changes.
 	Version int64 `json:"version"`
 
+	// WaitingRun A manual run or a retry that has not started.
+	WaitingRun *WaitingRun `json:"waiting_run,omitempty"`
+
 	// Why Why it is or is not running, in a sentence.
 	Why string `json:"why"`
 }
@@ -583,6 +586,19 @@ type Totals struct {
 	Missed   int64 `json:"missed"`
 	Runs     int64 `json:"runs"`
 	Skipped  int64 `json:"skipped"`
+}
+
+// WaitingRun A manual run or a retry that has not started.
+type WaitingRun struct {
+	// Attempt 1 for a manual run; more for a retry.
+	Attempt int `json:"attempt"`
+
+	// DueAt When it was asked for, or its backoff ends.
+	DueAt time.Time `json:"due_at"`
+
+	// Number The number that it will have. A cancel takes it.
+	Number int64     `json:"number"`
+	Slot   time.Time `json:"slot"`
 }
 
 // Cursor defines model for Cursor.

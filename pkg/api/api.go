@@ -1,6 +1,5 @@
 // Package api holds the types, the client and the server interface of
-// Tickrun's HTTP API. All but this file and client.go is generated from
-// openapi.yaml.
+// Tickrun's HTTP API. Most of it, api.gen.go, is generated from openapi.yaml.
 package api
 
 import (

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 )
 
 // Credentials are what a client presents.
@@ -14,6 +16,9 @@ type Credentials struct {
 	// IdentityToken is for a platform in front of the node, such as Cloud
 	// Run's IAM. It takes Authorization, and Token moves to Tickrun-Token.
 	IdentityToken string
+	// RenewIdentity, if set, is asked for another IdentityToken when the
+	// platform turns a request away. That request is then sent once more.
+	RenewIdentity func() (string, error)
 }
 
 // Connect returns a client of the node at baseURL. Its methods return a reply
@@ -25,25 +30,55 @@ func Connect(baseURL string, credentials Credentials) (*ClientWithResponses, err
 	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return nil, fmt.Errorf("%q is not a node's URL; write one such as http://127.0.0.1:8080", baseURL)
 	}
-	return NewClientWithResponses(baseURL, WithHTTPClient(&doer{credentials, http.Client{
+	return NewClientWithResponses(baseURL, WithHTTPClient(&doer{Credentials: credentials, client: http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}))
 }
 
 type doer struct {
 	Credentials
-	client http.Client
+	client  http.Client
+	renewed atomic.Pointer[string] // takes the place of IdentityToken
 }
 
-func (d *doer) Do(req *http.Request) (*http.Response, error) {
-	switch {
-	case d.IdentityToken != "":
-		req.Header.Set("Authorization", "Bearer "+d.IdentityToken)
+func (d *doer) send(req *http.Request) (*http.Response, error) {
+	switch identity := *cmp.Or(d.renewed.Load(), &d.IdentityToken); {
+	case identity != "":
+		req.Header.Set("Authorization", "Bearer "+identity)
 		req.Header.Set(TokenHeader, d.Token)
 	case d.Token != "":
 		req.Header.Set("Authorization", "Bearer "+d.Token)
 	}
-	resp, err := d.client.Do(req)
+	return d.client.Do(req)
+}
+
+// sendRenewing repeats only a request that never reached a node.
+func (d *doer) sendRenewing(req *http.Request) (*http.Response, error) {
+	resp, err := d.send(req)
+	if err != nil || d.RenewIdentity == nil || !turnedAway(resp) || req.Body != nil && req.GetBody == nil {
+		return resp, err
+	}
+	_ = resp.Body.Close()
+	identity, err := d.RenewIdentity()
+	if err != nil {
+		return nil, err
+	}
+	d.renewed.Store(&identity)
+	again := req.Clone(req.Context())
+	if req.Body != nil {
+		if again.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return d.send(again)
+}
+
+func turnedAway(resp *http.Response) bool {
+	return resp.Header.Get(VersionHeader) == "" && (resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden)
+}
+
+func (d *doer) Do(req *http.Request) (*http.Response, error) {
+	resp, err := d.sendRenewing(req)
 	if err != nil {
 		return nil, err
 	}

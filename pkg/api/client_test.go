@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -23,11 +24,8 @@ func statusFrom(t *testing.T, credentials api.Credentials, handler http.HandlerF
 }
 
 func TestIdentityTokenMovesOursToItsOwnHeader(t *testing.T) {
-	for credentials, want := range map[api.Credentials][2]string{
-		{Token: "ours"}: {"Bearer ours", ""},
-		{Token: "ours", IdentityToken: "platform"}: {"Bearer platform", "ours"},
-	} {
-		err := statusFrom(t, credentials, func(w http.ResponseWriter, r *http.Request) {
+	for identity, want := range map[string][2]string{"": {"Bearer ours", ""}, "platform": {"Bearer platform", "ours"}} {
+		err := statusFrom(t, api.Credentials{Token: "ours", IdentityToken: identity}, func(w http.ResponseWriter, r *http.Request) {
 			if got := [2]string{r.Header.Get("Authorization"), r.Header.Get(api.TokenHeader)}; got != want {
 				t.Errorf("headers: got %q, want %q", got, want)
 			}
@@ -35,6 +33,36 @@ func TestIdentityTokenMovesOursToItsOwnHeader(t *testing.T) {
 		})
 		if err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestAnExpiredIdentityIsRenewedOnce(t *testing.T) {
+	bodies := make(chan string, 2)
+	platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer fresh" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		bodies <- string(body)
+		w.Header().Set(api.VersionHeader, "dev")
+	}))
+	defer platform.Close()
+	renewals := 0
+	client, err := api.Connect(platform.URL, api.Credentials{IdentityToken: "expired", RenewIdentity: func() (string, error) {
+		renewals++
+		return "fresh", nil
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if _, err := client.PauseTaskWithResponse(t.Context(), "backup", api.PauseRequest{Reason: "disk"}); err != nil {
+			t.Fatal(err)
+		}
+		if body := <-bodies; body != `{"reason":"disk"}` || renewals != 1 {
+			t.Errorf("got the body %s after %d renewals", body, renewals)
 		}
 	}
 }

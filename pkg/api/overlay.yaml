@@ -6,5 +6,5 @@ actions:
     update: {x-go-type-skip-optional-pointer: false}
   - target: $.paths.*.*.parameters[?(@.name == 'paused' || @.schema.format == 'date-time')]
     update: {x-go-type-skip-optional-pointer: false}
-  - target: $.components.schemas['Spec','Group','Channel','Run','Pause','Backfill','Slots']
+  - target: $.components.schemas['Spec','Group','Channel','Run','Pause','Backfill','Slots','WaitingRun']
     update: {x-go-type-skip-optional-pointer: false}

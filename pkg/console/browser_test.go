@@ -102,6 +102,26 @@ func TestLifeOfATaskInABrowser(t *testing.T) {
 	b.isAt("/sign-in?next=%2Faudit")
 }
 
+func TestTypedTextOutlivesTheSignIn(t *testing.T) {
+	s := start(t)
+	b := openTab(t, s.url)
+	b.signIn(servicetest.AdminToken)
+	b.visit("/new")
+	b.fill(fieldOf("name"), "draft")
+	b.fill(fieldOf("command"), "echo typed")
+	b.eval("void fetch('/sign-out', {method: 'POST'}).then(() => window.signedOut = true)")
+	b.until("window.signedOut === true")
+	b.click("#save")
+	b.sees("#unsaved:not([hidden])", "Nothing was saved")
+
+	b.eval("void fetch('/sign-in', {method: 'POST', body: new URLSearchParams({token: %s})}).then(() => window.signedOut = false)", js(servicetest.AdminToken))
+	b.until("window.signedOut === false")
+	b.follow("#save")
+	if got := s.stored("draft").Command; got != "echo typed" {
+		t.Errorf("the command is %q", got)
+	}
+}
+
 func TestBulkPauseAndResumeInABrowser(t *testing.T) {
 	s := start(t)
 	s.define(task.Spec{Name: "db one", Command: "true"}, task.Spec{Name: "db two", Command: "true"}, task.Spec{Name: "mail", Command: "true"})

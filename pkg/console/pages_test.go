@@ -80,6 +80,18 @@ func TestARunThatThisNodeCannotTakeWaitsAndCanBeDropped(t *testing.T) {
 	u.get("/tasks/far").lacks("was dropped")
 }
 
+func TestAWaitingRetryCanBeDropped(t *testing.T) {
+	s := start(t)
+	s.define(task.Spec{Name: "flaky", Command: "false", Retries: 1, RetryDelay: task.Duration(time.Hour)})
+	s.runToEnd("flaky")
+	if waiting := s.stored("flaky").WaitingRun; waiting == nil || waiting.Number != 2 || waiting.Attempt != 2 {
+		t.Fatalf("waiting: got %+v, want attempt 2 as run 2", waiting)
+	}
+	u := s.signedIn(servicetest.AdminToken)
+	u.get("/tasks/flaky").want(http.StatusOK, "Cancel the retry")
+	u.post("/tasks/flaky/cancel", url.Values{"number": {"2"}}).want(http.StatusOK, "was dropped").lacks("Cancel the retry")
+}
+
 func TestPausingAndDeletingSayWhatHappened(t *testing.T) {
 	s := start(t)
 	s.define(task.Spec{Name: "job", Schedule: "@every 1h", Command: "true"}, task.Spec{Name: "child", Command: "true", After: []string{"job"}})

@@ -1,8 +1,6 @@
 package notify
 
 import (
-	"encoding/base64"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,11 +49,10 @@ func signWebhook(m message, r *request) error {
 	if m.channel.Secret == "" {
 		return nil
 	}
-	encoded := strings.TrimPrefix(m.channel.Secret, "whsec_")
-	m.hidden.Hide(encoded)
-	key, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || len(key) == 0 {
-		return errors.New(`the secret is malformed; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+	m.hidden.Hide(strings.TrimPrefix(m.channel.Secret, "whsec_"))
+	key, err := task.WebhookKey(m.channel.Secret)
+	if err != nil {
+		return err
 	}
 	r.header.Set("Webhook-Signature", "v1,"+sign(key, m.id+"."+seconds+"."+string(r.body)))
 	return nil

@@ -2,8 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/store"
@@ -14,12 +12,7 @@ import (
 // a run and go to its page in one request. It stores the wish and returns the
 // run's number. ServeRun, or else the next tick, starts it.
 func (s *Service) RequestRun(ctx context.Context, c Caller, name string) (number int64, err error) {
-	_, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (_ string, err error) {
-		if number, err = t.RequestRun(now, 0, c.Name); err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("run #%d for slot %s", number, t.State.Manual.Slot.Std().Format(time.RFC3339)), nil
-	})
+	_, number, err = s.requestRun(ctx, c, name, 0)
 	return number, err
 }
 

@@ -40,16 +40,11 @@ func (s *Service) RunTask(ctx context.Context, c Caller, name string, params api
 			return Started{}, badRequest("slot must be after the start of 1970 and before the year 10000")
 		}
 	}
-	pending := api.PendingRun{Task: name, State: api.PendingStateWaiting, Why: "It was asked for, and waits for the next tick."}
-	t, err := s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (_ string, err error) {
-		if pending.Number, err = t.RequestRun(now, slot, c.Name); err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("run #%d for slot %s", pending.Number, t.State.Manual.Slot.Std().Format(time.RFC3339)), nil
-	})
+	t, number, err := s.requestRun(ctx, c, name, slot)
 	if err != nil {
 		return Started{}, err
 	}
+	pending := api.PendingRun{Task: name, Number: number, State: api.PendingStateWaiting}
 
 	// The request is stored, so from here on a failure must not read as a
 	// refusal: the caller would ask again, and get two runs.
@@ -62,6 +57,16 @@ func (s *Service) RunTask(ctx context.Context, c Caller, name string, params api
 		return Started{PendingRun: pending}, nil
 	}
 	return started, err
+}
+
+func (s *Service) requestRun(ctx context.Context, c Caller, name string, slot task.Time) (t *task.Task, number int64, err error) {
+	t, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (_ string, err error) {
+		if number, err = t.RequestRun(now, slot, c.Name); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("run #%d for slot %s", number, t.State.Manual.Slot.Std().Format(time.RFC3339)), nil
+	})
+	return t, number, err
 }
 
 func (s *Service) serve(ctx context.Context, taskID int64, pending api.PendingRun, wait bool) (Started, error) {
@@ -125,11 +130,24 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 	return started, err
 }
 
+// waitingRun is the manual run or retry that the task starts next, if any.
+func waitingRun(t *task.Task) *api.WaitingRun {
+	number := t.State.Number + 1
+	if manual := t.State.Manual; manual != nil {
+		return &api.WaitingRun{Number: number, Attempt: 1, Slot: manual.Slot.Std(), DueAt: manual.Due.Std()}
+	}
+	if retry := t.State.Retry; retry != nil {
+		return &api.WaitingRun{Number: number, Attempt: retry.Attempt, Slot: retry.Slot.Std(), DueAt: retry.Due.Std()}
+	}
+	return nil
+}
+
 // CancelTask tells a run's node to stop it, and drops a waiting manual run or retry.
 func (s *Service) CancelTask(ctx context.Context, c Caller, name string, params api.CancelTaskParams) (result api.Cancellation, err error) {
 	_, err = s.operate(ctx, c, actionCancel, name, func(now task.Time, t *task.Task) (string, error) {
 		state := &t.State
-		result = api.Cancellation{Task: name, Message: "The run that was waiting was dropped."}
+		dropped := api.Cancellation{Task: name, Message: "The run that was waiting was dropped."}
+		result = dropped
 		if state.Current != nil {
 			result.Number, result.Message = state.Number, fmt.Sprintf("Run #%d on %s was told to stop.", state.Number, state.Current.Node)
 		}
@@ -139,8 +157,11 @@ func (s *Service) CancelTask(ctx context.Context, c Caller, name string, params 
 		case params.Number == result.Number:
 			t.Stop("canceled by " + c.Name)
 			return result.Message, nil
-		case params.Number == state.Number+1 && state.Manual != nil && state.Current == nil:
+		case params.Number == state.Number+1 && state.Current == nil && waitingRun(t) != nil:
 			return result.Message, t.Cancel(now, c.Name)
+		case params.Number == state.Number+1 && state.Manual != nil:
+			state.Manual, result = nil, dropped // the run that it was queued behind goes on
+			return result.Message, nil
 		}
 		return "", conflict("run %s#%d is not in progress, so nothing was canceled", name, params.Number)
 	})

@@ -86,7 +86,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 		NextRunAt: instant(t.NextRunAt(now)), LastRunAt: instant(state.LastRunAt), Exectime: t.Exectime(),
 		Totals:              api.Totals{Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed},
 		ConsecutiveFailures: state.ConsecutiveFailures, Recent: t.RecentOutcomes(),
-		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster),
+		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
 	}}
 	if c.Role != auth.Admin {
 		p.Spec = hideSpec(p.Spec)

@@ -110,6 +110,17 @@ function previewSchedule(editor) {
   find("[aria-invalid=true]")?.focus();
 }
 
+// A save after the sign-in has ended would trade the form for the sign-in page.
+function keepUnsavedText(editor) {
+  editor.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const reply = await fetch("/preview").catch(() => null);
+    if (reply && !reply.redirected) return editor.submit();
+    find("#unsaved").hidden = false;
+    find("#unsaved a").focus();
+  });
+}
+
 // The code comes in the fragment, which no server or log sees.
 function redeemCode(form) {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
@@ -125,6 +136,7 @@ find("#zones")?.append(...[...new Set([zone, ...Intl.supportedValuesOf("timeZone
 for (const input of findAll("[data-own-zone]")) input.value = zone;
 findAll(".bulk").forEach(countSelection);
 findAll("#editor").forEach(previewSchedule);
+findAll("#editor").forEach(keepUnsavedText);
 for (const form of findAll("#sign-in")) {
   redeemCode(form);
   addEventListener("hashchange", () => redeemCode(form));
