@@ -225,7 +225,7 @@ paths:
       parameters:
         - name: number
           in: query
-          description: Cancel only this run, and only if it has not ended.
+          description: Cancel only this run, in progress or waiting.
           schema: {type: integer, format: int64}
       responses:
         "202":

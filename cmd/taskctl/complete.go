@@ -21,8 +21,10 @@ var (
 	completeToken   = firstArgument(completeFrom(tokenNames))
 )
 
+type nameLister func(ctx context.Context, n *node, typed string) []string
+
 // completeFrom offers the names that a node knows, and nothing if it is not there.
-func completeFrom(list func(ctx context.Context, n *node, typed string) []string) cobra.CompletionFunc {
+func completeFrom(list nameLister) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		n, err := connect()
 		if err != nil {

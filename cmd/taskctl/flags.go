@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -86,7 +87,16 @@ func pairFlag(cmd *cobra.Command, values *map[string]string, name, sign, usage s
 }
 
 func limitFlag(cmd *cobra.Command, byDefault uint32) *uint32 {
-	return cmd.Flags().Uint32P("limit", "n", byDefault, "the most to print; 0 is all")
+	limit := byDefault
+	cmd.Flags().VarP(&parsedFlag{kind: "number", text: fmt.Sprint(byDefault), set: func(text string) error {
+		n, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return errors.New("write a whole number, or 0 for all")
+		}
+		limit = uint32(n)
+		return nil
+	}}, "limit", "n", "the most to print; 0 is all")
+	return &limit
 }
 
 func yesFlag(cmd *cobra.Command) *bool { return cmd.Flags().BoolP("yes", "y", false, "do not ask") }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +59,7 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("taskctl {{.Version}}\n")
+	root.SetFlagErrorFunc(explainDash)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object, or one array for a list")
 
 	section := func(title string, commands ...*cobra.Command) {
@@ -76,6 +78,14 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 		completion.Args, completion.RunE = nil, refuseStrangers
 	}
 	return root
+}
+
+// explainDash adds the mend for a task's name that was read as flags.
+func explainDash(cmd *cobra.Command, err error) error {
+	if strings.HasPrefix(err.Error(), "unknown shorthand flag") && strings.Contains(cmd.Use, "NAME") {
+		return usageErrorf("%w; if that is a name, put -- before it", err)
+	}
+	return err
 }
 
 type runFunc = func(*cobra.Command, []string) error

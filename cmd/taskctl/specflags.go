@@ -67,11 +67,11 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	flags.Var(&f.startsAt, "starts-at", "run no slot before this")
 	flags.Var(&f.endsAt, "ends-at", "run no slot at or after this")
 
-	f.names("after", "run when these tasks have all succeeded (repeatable)", func(s *spec) *[]string { return &s.After })
-	f.names("after-failure", "run when one of these tasks has failed (repeatable)", func(s *spec) *[]string { return &s.AfterFailure })
+	f.names("after", "run when these tasks have all succeeded (repeatable)", taskNames, func(s *spec) *[]string { return &s.After })
+	f.names("after-failure", "run when one of these tasks has failed (repeatable)", taskNames, func(s *spec) *[]string { return &s.AfterFailure })
 	f.pairs("runs-on", "=", "a label that the node must have (repeatable)", func(s *spec) *map[string]string { return &s.RunsOn })
 	f.text("group", "share this group's limit on runs at once", func(s *spec) *string { return &s.Group })
-	f.names("notify", "a channel to tell (repeatable; default all)", func(s *spec) *[]string { return &s.Notify })
+	f.names("notify", "a channel to tell (repeatable; default all)", channelNames, func(s *spec) *[]string { return &s.Notify })
 	keywords(f, "notify-on", "events to tell: failure, recovery, overdue, repeat_failure, success, never", func(s *spec) *[]task.EventKind { return &s.NotifyOn })
 	return f
 }
@@ -95,12 +95,13 @@ func (f *specFlags) duration(name, usage string, field func(*task.Spec) *task.Du
 }
 
 // names does not split at commas, which a name may hold.
-func (f *specFlags) names(name, usage string, field func(*task.Spec) *[]string) {
+func (f *specFlags) names(name, usage string, known nameLister, field func(*task.Spec) *[]string) {
 	var values []string
 	f.cmd.Flags().Var(&parsedFlag{kind: "name", set: func(text string) error {
 		values = append(values, text)
 		return nil
 	}}, name, usage)
+	_ = f.cmd.RegisterFlagCompletionFunc(name, completeFrom(known)) // fails only for a flag that does not exist
 	f.setters[name] = func(s *task.Spec) { *field(s) = values }
 }
 

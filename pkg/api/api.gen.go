@@ -724,7 +724,7 @@ type PutTaskParams struct {
 
 // CancelTaskParams defines parameters for CancelTask.
 type CancelTaskParams struct {
-	// Number Cancel only this run, and only if it has not ended.
+	// Number Cancel only this run, in progress or waiting.
 	Number int64 `form:"number,omitempty" json:"number,omitempty,omitzero"`
 }
 

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // reply renders the result of a service call.
@@ -53,6 +55,14 @@ func (h *handler) badParameter(w http.ResponseWriter, r *http.Request, err error
 	problem := api.NewProblem(http.StatusBadRequest, "%v; see GET /openapi.yaml", err)
 	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
 		problem.Detail = err.Error() + "; " + timeMend + ", and a + in a URL as %2B"
+	}
+	bad, _ := errors.AsType[*api.InvalidParamFormatError](err)
+	if number, ok := errors.AsType[*strconv.NumError](err); ok && bad != nil {
+		want := "a whole number"
+		if number.Func == "ParseBool" {
+			want = "true or false"
+		}
+		problem.Detail = bad.ParamName + " cannot be " + task.Quote(number.Num) + "; write " + want
 	}
 	h.fail(w, r, problem)
 }

@@ -44,6 +44,8 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 		{"POST /v1/tasks/x/run?slot=noon", "", 400, "2027-03-01T09:00:00Z"},
 		{"POST /tick?window=60", "", 400, "has no unit"},
 		{"POST /tick?window=2h", "", 400, "at most 1h"},
+		{"GET /v1/tasks?limit=ten", "", 400, `limit cannot be \"ten\"; write a whole number`},
+		{"GET /v1/tasks?paused=yes", "", 400, `paused cannot be \"yes\"; write true or false`},
 		{"GET /v1/tasks?limit=1001", "", 400, "1 to 1000"},
 		{"GET /v1/tasks?status=broken", "", 400, "idle, running or failed"},
 		{"GET /v1/tasks?sort=size", "", 400, "next_run"},
