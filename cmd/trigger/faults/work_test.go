@@ -132,7 +132,7 @@ func (w *work) takeSeat(name string, seats int) bool {
 	lock := func(suffix string, how int) (fd int, locked bool) {
 		fd = must(syscall.Open(filepath.Join(w.Dir, name+suffix), syscall.O_CREAT|syscall.O_RDWR, 0o600))
 		err := syscall.Flock(fd, how)
-		if err != nil && err != syscall.EWOULDBLOCK { //nolint:errorlint // a bare errno
+		if err != nil && err != syscall.EWOULDBLOCK {
 			log.Fatal(err)
 		}
 		return fd, err == nil
