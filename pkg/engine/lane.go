@@ -62,7 +62,7 @@ func (l *lane) room() (int, <-chan struct{}) {
 
 // roomLocked never counts on a run ending: all that is claimed can start.
 func (l *lane) roomLocked() int {
-	if len(l.queue) > l.claimSize/2 {
+	if len(l.queue) > l.claimSize {
 		return 0
 	}
 	return min(l.claimSize, l.limit-l.workers-len(l.queue))

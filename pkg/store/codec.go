@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/base64"
 	"fmt"
+	"sync"
 
 	"github.com/segmentio/encoding/json"
 )
@@ -10,12 +11,16 @@ import (
 // encode gives the stored form of one of our own types, none of which can fail
 // to marshal once validated.
 func encode(value any) string {
-	text, err := json.Append(make([]byte, 0, 512), value, json.SortMapKeys)
-	if err != nil {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	var err error
+	if *buffer, err = json.Append((*buffer)[:0], value, json.SortMapKeys); err != nil {
 		panic(fmt.Sprintf("encode %T: %v", value, err))
 	}
-	return string(text)
+	return string(*buffer)
 }
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 func decode(text []byte, into any) error { return json.Unmarshal(text, into) }
 

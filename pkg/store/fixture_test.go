@@ -20,7 +20,7 @@ var start = task.At(time.Date(2027, 3, 1, 11, 59, 30, 0, time.UTC))
 // fixture is an empty database whose clock moves only by hand.
 type fixture struct {
 	*Store
-	t     *testing.T
+	t     testing.TB
 	url   string
 	clock atomic.Int64
 }
@@ -30,7 +30,7 @@ func eachDatabase(t *testing.T, test func(*testing.T, *fixture)) {
 	databases.Each(t, func(t *testing.T, url string) { test(t, open(t, url)) })
 }
 
-func open(t *testing.T, url string) *fixture {
+func open(t testing.TB, url string) *fixture {
 	f := &fixture{t: t, url: url}
 	f.clock.Store(int64(start))
 	var err error

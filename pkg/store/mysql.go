@@ -96,10 +96,10 @@ func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any
 	return err
 }
 
-func (*mysqlDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+func (*mysqlDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
 	source, args := derived(slices.Concat(stateKeys, columns), rows)
-	return tx.execRaw(fmt.Sprintf("UPDATE %s STRAIGHT_JOIN tickrun_states s FORCE INDEX (PRIMARY) ON %s SET s.revision = v.revision + 1, %s WHERE %s",
-		source, each(stateKeys, "s.%s = v.%s", " AND "), each(columns, "s.%s = v.%s", ", "), guard), args)
+	return tx.execRaw(fmt.Sprintf("UPDATE %s STRAIGHT_JOIN tickrun_states s FORCE INDEX (PRIMARY) ON %s SET %s%ss.revision = v.revision + 1 WHERE %s",
+		source, each(stateKeys, "s.%s = v.%s", " AND "), each(columns, "s.%s = v.%s, ", ""), alike, guard), args)
 }
 
 func (*mysqlDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

@@ -46,7 +46,7 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 		types: strings.NewReplacer("{id}", "BIGINT", "{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{key}", `TEXT COLLATE "C"`, "{text}", "TEXT", "{blob}", "BYTEA", "{table}", "",
 			// Room on each page lets a claim update rows in place.
-			"{hot table}", "WITH (fillfactor = 40)"),
+			"{hot table}", "WITH (fillfactor = 33)"),
 	}}, serverPools(stdlib.GetConnector(*config), size, 5*time.Minute), nil
 }
 
@@ -54,46 +54,18 @@ func (d *postgresDialect) traits() *traits { return &d.words }
 
 func (*postgresDialect) list(values any) (string, []any) { return "= ANY(?)", []any{values} }
 
-// unnest turns rows into a table v, sent as one array for each column.
-func unnest(columns []string, rows [][]any) (string, []any) {
-	casts, arrays := make([]string, len(columns)), make([]any, len(columns))
-	for i, value := range rows[0] {
-		switch value.(type) {
-		case int64:
-			casts[i], arrays[i] = "bigint", columnOf[int64](rows, i)
-		case string:
-			casts[i], arrays[i] = "text", columnOf[string](rows, i)
-		default:
-			casts[i], arrays[i] = "bytea", columnOf[[]byte](rows, i)
-		}
-		casts[i] = fmt.Sprintf("$%d::%s[]", i+1, casts[i])
-	}
-	return fmt.Sprintf("unnest(%s) AS v (%s)", strings.Join(casts, ", "), strings.Join(columns, ", ")), arrays
-}
-
-func columnOf[T any](rows [][]any, index int) []T {
-	column := make([]T, len(rows))
-	for i, row := range rows {
-		column[i] = row[index].(T)
-	}
-	return column
-}
-
 func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
-	source, args := unnest(columns, rows)
-	_, err := tx.execRaw(fmt.Sprintf("INSERT INTO %s (%s) SELECT * FROM %s", table, strings.Join(columns, ", "), source), args)
+	_, err := execUnnested(tx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM {rows}", table, strings.Join(columns, ", "), each(columns, "v.%s", ", ")), columns, rows)
 	return err
 }
 
-func (*postgresDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
-	source, args := unnest(slices.Concat(stateKeys, columns), rows)
-	return tx.execRaw(fmt.Sprintf("UPDATE tickrun_states s SET revision = s.revision + 1, %s FROM %s WHERE %s AND %s",
-		each(columns, "%s = v.%s", ", "), source, each(stateKeys, "s.%s = v.%s", " AND "), guard), args)
+func (*postgresDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
+	return execUnnested(tx, fmt.Sprintf("UPDATE tickrun_states s SET %s%srevision = s.revision + 1 FROM {rows} WHERE %s AND %s",
+		each(columns, "%s = v.%s, ", ""), alike, each(stateKeys, "s.%s = v.%s", " AND "), guard), slices.Concat(stateKeys, columns), rows)
 }
 
 func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
-	source, args := unnest(keys, rows)
-	_, err := tx.execRaw(fmt.Sprintf("DELETE FROM %s s USING %s WHERE %s", table, source, each(keys, "s.%s = v.%s", " AND ")), args)
+	_, err := execUnnested(tx, fmt.Sprintf("DELETE FROM %s s USING {rows} WHERE %s", table, each(keys, "s.%s = v.%s", " AND ")), keys, rows)
 	return err
 }
 

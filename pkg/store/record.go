@@ -25,18 +25,21 @@ type Receipt struct {
 	Events bool
 }
 
-// Record saves up to a thousand finished runs of distinct tasks, and frees the
-// tasks. It is safe to repeat after any error.
+// Record saves up to a thousand finished runs, and frees their tasks. It is safe
+// to repeat after any error.
 func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receipt, err error) {
+	// Hardly ever is a task written during its run. So the first attempt goes by
+	// the claims, guarded by their revisions, and only a later one reads again.
+	current := (*Tx).asClaimed
 	err = s.Update(ctx, func(tx *Tx) error {
-		receipt = Receipt{Runs: make([]*task.Run, len(finished))}
-		tasks, err := tx.lockClaimed(finished)
-		if err != nil {
+		tasks, err := current(tx, finished)
+		if current = (*Tx).lockClaimed; err != nil {
 			return err
 		}
+		receipt = Receipt{Runs: make([]*task.Run, len(finished))}
 		ended := make([]*task.Task, 0, len(finished))
 		for i, f := range finished {
-			t := tasks[f.Claim.ID]
+			t := tasks[i]
 			if t == nil || !t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease) {
 				continue
 			}
@@ -45,7 +48,6 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 			receipt.Events = receipt.Events || len(t.Effects.Events) > 0
 			ended = append(ended, t)
 		}
-		// In the order of ids, neighbours share their pages.
 		slices.SortFunc(ended, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })
 		err = tx.save(ended, isRunning)
 		receipt.FollowOn = tx.followOn
@@ -54,38 +56,24 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 	return receipt, err
 }
 
-// lockClaimed locks the tasks of finished runs and returns them as they are
-// now. Only those that were written since their claim need to be read again.
-func (tx *Tx) lockClaimed(finished []Finished) (map[int64]*task.Task, error) {
-	claims, ids := make(map[int64]*task.Task, len(finished)), make([]int64, len(finished))
+func (*Tx) asClaimed(finished []Finished) ([]*task.Task, error) {
+	tasks, copies := make([]*task.Task, len(finished)), make([]task.Task, len(finished))
 	for i, f := range finished {
-		// Should a task come twice, its earlier run was swept.
-		if other := claims[f.Claim.ID]; other == nil || other.State.Number < f.Claim.State.Number {
-			claims[f.Claim.ID] = f.Claim
-		}
-		ids[i] = f.Claim.ID
+		copies[i], tasks[i] = *f.Claim, &copies[i]
+		tasks[i].State.Current, tasks[i].Effects = new(*f.Claim.State.Current), task.Effects{}
 	}
-	tasks, copies := make(map[int64]*task.Task, len(finished)), make([]task.Task, 0, len(finished))
-	var changed []int64
-	var id, revision int64
-	err := tx.rows("SELECT s.id, s.revision FROM tickrun_states s"+tx.byPrimaryKey()+"WHERE s.id IN (?) ORDER BY s.id"+tx.traits.forUpdate,
-		[]any{ids}, []any{&id, &revision}, func() error {
-			if claims[id].Stored.Revision != revision {
-				changed = append(changed, id)
-				return nil
-			}
-			copies = append(copies, *claims[id])
-			t := &copies[len(copies)-1]
-			t.State.Current, t.Effects = new(*t.State.Current), task.Effects{}
-			tasks[id] = t
-			return nil
-		})
-	if err != nil {
-		return nil, err
+	return tasks, nil
+}
+
+func (tx *Tx) lockClaimed(finished []Finished) ([]*task.Task, error) {
+	tasks := make([]*task.Task, len(finished))
+	for i, f := range finished {
+		tasks[i] = f.Claim
 	}
-	reloaded, err := tx.tasksByID(changed)
-	for _, t := range reloaded {
-		tasks[t.ID] = t
+	locked, err := tx.lockTasks(idsOf(tasks), tx.traits.forUpdate)
+	byID := index(locked)
+	for i, claim := range tasks {
+		tasks[i] = byID[claim.ID]
 	}
 	return tasks, err
 }

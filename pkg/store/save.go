@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -99,7 +100,8 @@ func (tx *Tx) save(tasks []*task.Task, guard string) error {
 	}
 	for width, rows := range rows {
 		for batch := range batches(rows) {
-			matched, err := tx.store.dialect.update(tx, guard, stateColumns[:width], batch)
+			alike, columns := factorOut(stateColumns[:width], batch)
+			matched, err := tx.store.dialect.update(tx, guard, alike, columns, batch)
 			if err != nil {
 				return err
 			}
@@ -120,6 +122,27 @@ func (tx *Tx) save(tasks []*task.Task, guard string) error {
 	return tx.writeEffects(tasks)
 }
 
+// factorOut takes the numbers that all rows share out of them, as in a burst
+// most are. It returns those as assignments, and the columns that are left.
+func factorOut(columns []string, rows [][]any) (alike string, left []string) {
+	for i, name := range columns {
+		from, to := len(stateKeys)+i, len(stateKeys)+len(left)
+		number, isNumber := rows[0][from].(int64)
+		if isNumber && !slices.ContainsFunc(rows, func(row []any) bool { return row[from].(int64) != number }) {
+			alike += fmt.Sprintf("%s = %d, ", name, number)
+			continue
+		}
+		left = append(left, name)
+		for _, row := range rows {
+			row[to] = row[from]
+		}
+	}
+	for i := range rows {
+		rows[i] = rows[i][:len(stateKeys)+len(left)]
+	}
+	return alike, left
+}
+
 func (tx *Tx) writeEffects(tasks []*task.Task) error {
 	for _, t := range tasks {
 		tx.totals.count(&t.Effects)
@@ -137,6 +160,12 @@ func (tx *Tx) writeEffects(tasks []*task.Task) error {
 
 // tellChildren passes verdicts on to the tasks that run after these.
 func (tx *Tx) tellChildren(tasks []*task.Task) error {
+	// Most databases have no chains, and one probe is cheaper than many.
+	if len(tasks) > 100 && tasks[0].Effects.Recorded != nil {
+		if chained, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? LIMIT 1", linkParent); len(chained) == 0 {
+			return err
+		}
+	}
 	var names []string
 	verdicts := map[string][]task.Verdict{}
 	for _, t := range tasks {

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,13 +87,12 @@ func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]a
 	return err
 }
 
-func (d sqliteDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
-	rotated := make([][]any, len(rows))
-	for i, row := range rows {
-		rotated[i] = slices.Concat(row[len(stateKeys):], row[:len(stateKeys)])
+func (d sqliteDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
+	assignments := ""
+	for i, name := range columns {
+		assignments += fmt.Sprintf("%s = ?%d, ", name, len(stateKeys)+i+1)
 	}
-	return d.repeat(tx, fmt.Sprintf("UPDATE tickrun_states AS s SET revision = revision + 1, %s WHERE %s AND %s",
-		each(columns, "%s = ?", ", "), each(stateKeys, "%s = ?", " AND "), guard), rotated)
+	return d.repeat(tx, fmt.Sprintf("UPDATE tickrun_states AS s SET %s%srevision = ?2 + 1 WHERE id = ?1 AND revision = ?2 AND %s", assignments, alike, guard), rows)
 }
 
 func (d sqliteDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

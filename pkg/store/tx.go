@@ -68,7 +68,7 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func
 		case errors.Is(err, errStale) && stale <= db.Stats().MaxOpenConnections:
 			stale++
 		case s.contended(err) && attempt < maxAttempts:
-			time.Sleep(rand.N(5 * time.Millisecond << attempt))
+			time.Sleep(rand.N(time.Millisecond << (2 * (attempt - 1))))
 			attempt++
 		default:
 			return err
