@@ -31,6 +31,7 @@ import (
 const replyTime = 2 * time.Second
 
 func serve(ctx context.Context, s *settings) error {
+	reserveHeap()
 	log, flush := newLog(s.logLevel)
 	defer flush()
 	if err := hideEnvironment(); err != nil {

@@ -21,6 +21,8 @@ type lane struct {
 	// pace is that least number. Claims grow from firstClaim to maxClaim while a
 	// burst lasts: a small one starts sooner and leaves other nodes a share.
 	pace, firstClaim, maxClaim int
+	// lowWater is a queue that lasts about as long as the next claim takes.
+	lowWater int
 
 	mu        sync.Mutex
 	queue     []*run
@@ -33,9 +35,9 @@ type lane struct {
 }
 
 func newLane(kind task.Kind, limit int, execute func(*run)) *lane {
-	l := &lane{kind: kind, limit: limit, execute: execute, pace: 64, firstClaim: 64, maxClaim: 1000}
+	l := &lane{kind: kind, limit: limit, execute: execute, pace: 48, firstClaim: 64, maxClaim: 1000, lowWater: 900}
 	if kind == task.KindCommand {
-		l.pace, l.firstClaim, l.maxClaim = 8, 16, 64
+		l.pace, l.firstClaim, l.maxClaim, l.lowWater = 8, 16, 128, 32
 	}
 	l.claimSize = l.firstClaim
 	return l
@@ -62,7 +64,7 @@ func (l *lane) room() (int, <-chan struct{}) {
 
 // roomLocked never counts on a run ending: all that is claimed can start.
 func (l *lane) roomLocked() int {
-	if len(l.queue) > l.claimSize {
+	if len(l.queue) > l.lowWater {
 		return 0
 	}
 	return min(l.claimSize, l.limit-l.workers-len(l.queue))

@@ -60,11 +60,15 @@ func (e *Engine) liveLease() (*lease, error) {
 	return e.lease, nil
 }
 
-// prepareLease takes the lease's commit out of the way of a slot that is near.
-func (e *Engine) prepareLease() {
+// prepare takes logins, the lease's commit and the helper's start out of the way
+// of a slot that is near. What fails is tried again, and reported, when needed.
+func (e *Engine) prepare(kind task.Kind) {
+	e.executor.Warm(kind)
 	if e.claiming.TryLock() {
 		defer e.claiming.Unlock()
-		_, _ = e.liveLease() // the claim tries again, and reports a failure
+		if _, err := e.liveLease(); err == nil {
+			_ = e.store.Warm(context.Background())
+		}
 	}
 }
 

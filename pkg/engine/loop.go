@@ -132,7 +132,8 @@ func (t *Tick) step(active int) (wait time.Duration, room <-chan struct{}, err e
 				room = full
 			}
 		} else if until <= 2*pollEvery {
-			t.engine.prepareLease()
+			t.engine.prepare(s.lane.kind)
+			until = max(t.clock.Until(s.due), time.Nanosecond)
 		}
 		wait = min(wait, until)
 	}

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// A finished run waits at most gatherFor for others to share its commit.
-	gatherFor = 20 * time.Millisecond
-	groupRuns = 1000
+	// A finished run waits for others to share its commit: until there are
+	// enoughRuns, or none has come for a lull, and at most gatherFor.
+	enoughRuns      = 250
+	lull, gatherFor = 10 * time.Millisecond, 100 * time.Millisecond
+	groupRuns       = 1000
 	// Past these backlogs, claims wait for the database, and then workers do.
 	backlogRuns  = 2 * groupRuns
 	backlogBytes = 16 << 20
@@ -85,7 +87,7 @@ func (r *recorder) add(finished *run) {
 }
 
 func (r *recorder) completeLocked() bool {
-	return r.expected == 0 || len(r.pending) >= groupRuns || r.bytes >= backlogBytes/2
+	return r.expected == 0 || len(r.pending) >= enoughRuns || r.bytes >= backlogBytes/2
 }
 
 func (r *recorder) writeAll() {
@@ -105,11 +107,12 @@ func (r *recorder) gather() []*run {
 	case <-r.ready:
 	default:
 	}
-	if !r.completeLocked() {
+	for began, seen := time.Now(), 0; !r.completeLocked() && len(r.pending) > seen && time.Since(began) < gatherFor; {
+		seen = len(r.pending)
 		r.mu.Unlock()
 		select {
 		case <-r.ready:
-		case <-time.After(gatherFor):
+		case <-time.After(lull):
 		}
 		r.mu.Lock()
 	}
@@ -166,10 +169,11 @@ func (r *recorder) settle(group []*run, receipt store.Receipt, doubted bool) {
 	for i, run := range group {
 		s := ticks[run.tick]
 		if s == nil {
-			s = &settlement{events: receipt.Events || doubted}
+			s = &settlement{events: receipt.Events || doubted, dueAgain: doubted || receipt.NextDue <= run.tick.horizon}
 			ticks[run.tick] = s
 		}
 		s.runs++
+		s.dueAgain = s.dueAgain || run.task.State.Current.Seated // its seat is free for another
 		recorded := receipt.Runs[i]
 		if recorded != nil {
 			r.engine.logRun(recorded)

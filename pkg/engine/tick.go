@@ -31,14 +31,15 @@ type Tick struct {
 	engine *Engine
 	kind   tickKind
 	done   chan struct{}
-	// recorded wakes the tick when some of its runs have been recorded.
+	// recorded wakes the tick when recording its runs has given it more to do.
 	recorded chan struct{}
 
-	// These belong to the tick's goroutine; see loop.go.
-	clock             store.Clock
 	horizon, deadline task.Time
-	outlook           outlook
-	chores            chores
+
+	// These belong to the tick's goroutine; see loop.go.
+	clock   store.Clock
+	outlook outlook
+	chores  chores
 
 	mu       sync.Mutex
 	active   int // runs claimed and not yet recorded
@@ -155,6 +156,7 @@ func (t *Tick) claimed(runs int, followOn []int64) {
 type settlement struct {
 	runs, succeeded int
 	followOn        []int64
+	dueAgain        bool // something may now be due inside the window
 	events          bool
 	err             error // why some could not be recorded
 }
@@ -169,6 +171,9 @@ func (t *Tick) settled(s *settlement) {
 	t.events = t.events || s.events
 	if s.err != nil {
 		t.err = s.err
+	}
+	if t.active > 0 && !s.dueAgain && !s.events && len(s.followOn) == 0 {
+		return
 	}
 	select {
 	case t.recorded <- struct{}{}:

@@ -9,12 +9,17 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
 )
+
+// followAfter is how long output may wait in its pipe. A quick command's is read
+// once, at its end, which spares the node being woken for it.
+const followAfter = 20 * time.Millisecond
 
 // commander runs commands through a helper, which it starts when one is needed.
 type commander struct {
@@ -58,6 +63,15 @@ func (c *commander) announce(p *Permit) {
 	}
 }
 
+// warm starts the first helper ahead of need. If that fails, a run will say why.
+func (c *commander) warm() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil && !c.closed {
+		c.link, _ = startHelper(c.environ)
+	}
+}
+
 // enlist does link.expect on a living helper.
 func (c *commander) enlist(done func(report)) (*link, uint64, error) {
 	c.mu.Lock()
@@ -93,21 +107,29 @@ func (c *commander) run(ctx context.Context, p *Permit, job *Job, secrets *secre
 	}
 	defer pipes.close()
 
-	reported := make(chan report, 1)
-	l, run, err := c.enlist(func(r report) {
-		pipes.stopWaiting()
-		reported <- r
+	var r report
+	over, end := context.WithCancel(context.Background())
+	defer end()
+	l, run, err := c.enlist(func(final report) {
+		r = final
+		end()
 	})
 	if errors.Is(err, shutDown) {
 		return shutDown.result()
 	} else if err != nil {
 		return failed(err)
 	}
-	pipes.handOver(func(fds []int) { l.send(order{Run: run, Start: start}, p, fds...) })
+	l.send(order{Run: run, Start: start}, p, pipes.theirs...)
+	pipes.closeTheirs()
 	defer context.AfterFunc(ctx, func() { l.send(order{Run: run, Cancel: true}, p) })()
+	select {
+	case <-over.Done():
+	case <-time.After(followAfter):
+		pipes.follow(over)
+	}
 	_ = job.Output.record(pipes, secrets) // the exit status decides the outcome
 
-	r := <-reported
+	<-over.Done()
 	if r.Ending == byPermit {
 		p.Revoke() // an extension may have reached the helper too late
 	}

@@ -46,6 +46,13 @@ func New(opts Options) *Executor {
 	return &Executor{secrets: opts.Secrets, commands: newCommander(os.Environ()), requests: newRequester(opts)}
 }
 
+// Warm readies the Executor for a job of this kind that is about to come.
+func (e *Executor) Warm(kind task.Kind) {
+	if kind == task.KindCommand {
+		e.commands.warm()
+	}
+}
+
 // Close kills the commands that still run, and waits until they are gone.
 func (e *Executor) Close() {
 	e.commands.close()

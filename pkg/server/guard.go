@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-chi/chi/v5"
 	"go.yaml.in/yaml/v4"
@@ -28,7 +29,7 @@ type rule struct {
 }
 
 // rules is keyed as in "GET /v1/tasks/{name}".
-var rules = readRules()
+var rules = sync.OnceValue(readRules)
 
 func readRules() map[string]rule {
 	type parameter struct {
@@ -77,7 +78,7 @@ func (h *handler) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		route := chi.RouteContext(r.Context())
-		rule := rules[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" "+route.RoutePattern()]
+		rule := rules()[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" "+route.RoutePattern()]
 		if rule.role != open {
 			c, err := h.Service.Authenticate(r.Context(), presentedToken(r))
 			if err == nil {

@@ -21,6 +21,8 @@ type Receipt struct {
 	// that is no longer its task's: it was swept, or is recorded already.
 	Runs     []*task.Run
 	FollowOn []int64
+	// NextDue is when the first of the tasks is due again, or task.Never.
+	NextDue task.Time
 	// Events means that notifications may be waiting.
 	Events bool
 }
@@ -36,7 +38,7 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 		if current = (*Tx).lockClaimed; err != nil {
 			return err
 		}
-		receipt = Receipt{Runs: make([]*task.Run, len(finished))}
+		receipt = Receipt{Runs: make([]*task.Run, len(finished)), NextDue: task.Never}
 		ended := make([]*task.Task, 0, len(finished))
 		for i, f := range finished {
 			t := tasks[i]
@@ -46,6 +48,7 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 			t.Finish(tx.Now, f.Ending)
 			receipt.Runs[i] = &t.Effects.Recorded.Run
 			receipt.Events = receipt.Events || len(t.Effects.Events) > 0
+			receipt.NextDue = min(receipt.NextDue, t.DueAt())
 			ended = append(ended, t)
 		}
 		slices.SortFunc(ended, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })

@@ -101,5 +101,19 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.transact(ctx, s.pools.read, autocommit, func(*Tx) error { return nil })
 }
 
+// Warm makes sure that a claim and a record could each have a connection at once.
+func (s *Store) Warm(ctx context.Context) error {
+	if stats := s.pools.write.Stats(); stats.OpenConnections >= 2 || stats.MaxOpenConnections < 2 {
+		return nil
+	}
+	// While the first is held, the second must be a new one. Reading each table
+	// that a run writes has the server load it for that session.
+	return s.transact(ctx, s.pools.write, autocommit, func(*Tx) error {
+		return s.transact(ctx, s.pools.write, peeking, func(tx *Tx) error {
+			return tx.exec("SELECT 1 FROM tickrun_states, tickrun_tasks, tickrun_runs, tickrun_links, tickrun_totals WHERE FALSE")
+		})
+	})
+}
+
 // LeaseDuration is how long a lease lasts after each renewal.
 func (s *Store) LeaseDuration() time.Duration { return s.lease }
