@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// A finished run waits for others to share its commit: until there are
-	// enoughRuns, or none has come for a lull, and at most gatherFor.
-	enoughRuns      = 250
-	lull, gatherFor = 10 * time.Millisecond, 100 * time.Millisecond
-	groupRuns       = 1000
+	// A finished run waits for others to share its commit: until none has come
+	// for a lull, at most gatherFor, or until there are enough. Groups shrink
+	// towards the end of a burst, so that the last is quickly written.
+	lull, gatherFor       = 10 * time.Millisecond, 100 * time.Millisecond
+	enoughRuns, groupRuns = 200, 1000
 	// Past these backlogs, claims wait for the database, and then workers do.
 	backlogRuns  = 2 * groupRuns
 	backlogBytes = 16 << 20
@@ -87,7 +87,7 @@ func (r *recorder) add(finished *run) {
 }
 
 func (r *recorder) completeLocked() bool {
-	return r.expected == 0 || len(r.pending) >= enoughRuns || r.bytes >= backlogBytes/2
+	return r.expected == 0 || len(r.pending) >= min(max(r.expected, enoughRuns), groupRuns) || r.bytes >= backlogBytes/2
 }
 
 func (r *recorder) writeAll() {

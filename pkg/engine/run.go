@@ -31,27 +31,28 @@ type run struct {
 }
 
 func (e *Engine) execute(r *run) {
-	ctx, cancel := context.WithCancelCause(e.running)
 	started := time.Now()
-	r.mu.Lock()
-	if r.started, r.cancel = started, cancel; r.stop != nil {
-		cancel(r.stop)
-	}
-	r.mu.Unlock()
-
 	spec, flight := &r.task.Spec, r.task.State.Current
-	result := e.executor.Run(ctx, r.lease.permit, executor.Job{
+	result := e.executor.Run(e.running, r.lease.permit, executor.Job{
 		Spec: spec, Number: r.task.State.Number, Attempt: flight.Attempt, Slot: flight.Slot.Std(),
-		Timeout: cmp.Or(spec.Timeout.Std(), e.budget.defaultTimeout()), Output: &r.output,
+		Timeout: cmp.Or(spec.Timeout.Std(), e.budget.defaultTimeout()), Output: &r.output, Cancelable: r,
 	})
 	r.ending = task.Ending{Result: result, StartedAt: r.clock.At(started), Exectime: time.Since(started)}
-	cancel(nil)
 
 	r.mu.Lock()
 	r.started, r.cancel = time.Time{}, nil
 	r.mu.Unlock()
 	r.lease.executing.Done()
 	e.recorder.add(r)
+}
+
+// CancelWith is called by the executor as the run starts.
+func (r *run) CancelWith(cancel context.CancelCauseFunc) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.started, r.cancel = time.Now(), cancel; r.stop != nil {
+		cancel(r.stop)
+	}
 }
 
 func (r *run) cancelBecause(reason string) {

@@ -36,6 +36,9 @@ type Job struct {
 	Slot    time.Time
 	Timeout time.Duration
 	Output  *Capture // may be nil, if nobody follows the run
+	// Cancelable, if set, is first handed a way to end this run alone. That
+	// spares a caller with many runs a context for each.
+	Cancelable interface{ CancelWith(context.CancelCauseFunc) }
 }
 
 func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
@@ -65,6 +68,11 @@ func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
 	if job.Output == nil {
 		job.Output = new(Capture)
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if job.Cancelable != nil {
+		job.Cancelable.CancelWith(cancel)
+	}
 	secrets := e.secrets.Resolver()
 	var result task.Result
 	switch {
@@ -73,7 +81,7 @@ func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
 	case !p.Live():
 		result = lapsed.result()
 	case job.Spec.Kind() == task.KindHTTP:
-		result = e.requests.run(ctx, p, &job, secrets)
+		result = e.requests.run(ctx, cancel, p, &job, secrets)
 	default:
 		result = e.commands.run(ctx, p, &job, secrets)
 	}

@@ -68,9 +68,7 @@ func (x *exchange) Value(key any) any {
 	return x.Context.Value(key)
 }
 
-func (r *requester) run(ctx context.Context, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+func (r *requester) run(ctx context.Context, cancel context.CancelCauseFunc, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
 	timeout := job.Timeout
 	defer time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) }).Stop()
 	defer context.AfterFunc(p.ended, func() { cancel(lapsed) })()

@@ -83,28 +83,34 @@ func anys[T any](values []T) []any {
 	return boxed
 }
 
-// derived turns rows into a table v.
-func derived(columns []string, rows [][]any) (string, []any) {
-	rest := strings.Repeat(" UNION ALL SELECT "+each(columns, "?", ","), len(rows)-1)
-	return "(SELECT " + each(columns, "? AS %s", ", ") + rest + ") v", slices.Concat(rows...)
+func insertValues(table string, columns []string, rows int) string {
+	row := "(" + each(columns, "?", ",") + ")"
+	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", table, strings.Join(columns, ", "), row+strings.Repeat(","+row, rows-1))
 }
 
 func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
-	row := "(" + each(columns, "?", ",") + ")"
-	_, err := tx.execRaw(fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", table, strings.Join(columns, ", "),
-		row+strings.Repeat(","+row, len(rows)-1)), slices.Concat(rows...))
+	_, err := tx.execRaw(insertValues(table, columns, len(rows)), slices.Concat(rows...))
 	return err
 }
 
+// update is an insert of rows that all exist, since an UPDATE with a join goes
+// through a table on disk. A row that fails the guard is given a NULL revision,
+// which fails the statement.
 func (*mysqlDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
-	source, args := derived(slices.Concat(stateKeys, columns), rows)
-	return tx.execRaw(fmt.Sprintf("UPDATE %s STRAIGHT_JOIN tickrun_states s FORCE INDEX (PRIMARY) ON %s SET %s%ss.revision = v.revision + 1 WHERE %s",
-		source, each(stateKeys, "s.%s = v.%s", " AND "), each(columns, "s.%s = v.%s, ", ""), alike, guard), args)
+	const nullRefused = 1048
+	_, err := tx.execRaw(fmt.Sprintf("%s ON DUPLICATE KEY UPDATE revision = IF(revision = VALUES(revision) AND %s, revision + 1, NULL), %s%s",
+		insertValues("tickrun_states", slices.Concat(stateKeys, columns), len(rows)),
+		strings.TrimPrefix(guard, "s."), alike, each(columns, "%s = VALUES(%s)", ", ")), slices.Concat(rows...))
+	if isMySQLError(err, nullRefused) {
+		return 0, nil
+	}
+	return int64(len(rows)), err
 }
 
 func (*mysqlDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
-	source, args := derived(keys, rows)
-	_, err := tx.execRaw(fmt.Sprintf("DELETE s FROM %s STRAIGHT_JOIN %s s ON %s", source, table, each(keys, "s.%s = v.%s", " AND ")), args)
+	// A join, unlike an IN list, never becomes a scan that waits for others' rows.
+	source := "SELECT " + each(keys, "? AS %s", ", ") + strings.Repeat(" UNION ALL SELECT "+each(keys, "?", ","), len(rows)-1)
+	_, err := tx.execRaw(fmt.Sprintf("DELETE s FROM (%s) v STRAIGHT_JOIN %s s ON %s", source, table, each(keys, "s.%s = v.%s", " AND ")), slices.Concat(rows...))
 	return err
 }
 

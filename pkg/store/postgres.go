@@ -60,8 +60,10 @@ func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]
 }
 
 func (*postgresDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
-	return execUnnested(tx, fmt.Sprintf("UPDATE tickrun_states s SET %s%srevision = s.revision + 1 FROM {rows} WHERE %s AND %s",
-		each(columns, "%s = v.%s, ", ""), alike, each(stateKeys, "s.%s = v.%s", " AND "), guard), slices.Concat(stateKeys, columns), rows)
+	// IS TRUE hides the guard from the planner, which would take running tasks
+	// to be rare, and go through all the rows for each.
+	return execUnnested(tx, fmt.Sprintf("UPDATE tickrun_states s SET %s%srevision = s.revision + 1 FROM {rows} WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE",
+		each(columns, "%s = v.%s, ", ""), alike, guard), slices.Concat(stateKeys, columns), rows)
 }
 
 func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 )
@@ -28,9 +30,23 @@ func execUnnested(tx *Tx, query string, columns []string, rows [][]any) (changed
 
 	tx.feedWatchdog()
 	err = tx.conn.Raw(func(conn any) error {
-		tag, err := conn.(*stdlib.Conn).Conn().PgConn().ExecParams(tx.ctx, query, arrays, types, []int16{pgtype.BinaryFormatCode}, nil).Close()
-		changed = tag.RowsAffected()
-		return err
+		pipeline := conn.(*stdlib.Conn).Conn().PgConn().StartPipeline(tx.ctx)
+		pipeline.SendPrepare("", query, types)
+		// Without this Sync, the idle timeout would be off while the arrays arrive,
+		// and a node that is stopped halfway would keep its locks.
+		pipeline.SendPipelineSync()
+		pipeline.SendQueryPrepared("", arrays, []int16{pgtype.BinaryFormatCode}, nil)
+		err := pipeline.Sync()
+		for result := any(true); result != nil && err == nil; {
+			if result, err = pipeline.GetResults(); err == nil {
+				if reader, ok := result.(*pgconn.ResultReader); ok {
+					var tag pgconn.CommandTag
+					tag, err = reader.Close()
+					changed = tag.RowsAffected()
+				}
+			}
+		}
+		return cmp.Or(err, pipeline.Close())
 	})
 	return changed, unavailable(err)
 }
