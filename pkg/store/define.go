@@ -151,11 +151,11 @@ func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
 	}
 	var specs, links, states [][]any
 	for _, t := range slices.Concat(created, edited) {
-		text := ""
+		var text, folded string
 		if !t.Deleted {
-			text = encode(&t.Spec)
+			text, folded = encode(&t.Spec), strings.ToLower(t.Spec.Name)
 		}
-		specs = append(specs, []any{t.ID, t.Spec.Name, strings.ToLower(t.Spec.Name), t.Version, text})
+		specs = append(specs, []any{t.ID, t.Spec.Name, folded, t.Version, text})
 		for _, tag := range slices.Compact(slices.Sorted(slices.Values(t.Spec.Tags))) {
 			links = append(links, []any{linkTag, tag, t.ID})
 		}

@@ -4,19 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
-
-// TaskFilter selects tasks that exist. Zero fields select all.
-type TaskFilter struct {
-	Search     string // part of the name, in any letter case
-	Status     *task.Status
-	Paused     *bool
-	Overdue    bool
-	Tag, Group string
-}
 
 // TaskOrder is the order of a list of tasks.
 type TaskOrder string
@@ -29,85 +19,21 @@ const (
 	ByExectime TaskOrder = "exectime" // slowest first
 )
 
-var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-// conditions filters tickrun_states s, joined to tickrun_tasks t if there is a Search.
-func (tx *Tx) conditions(f *TaskFilter) *where {
-	w := &where{}
-	w.and("s.deleted = 0")
-	if !isText(f.Search + f.Tag + f.Group) {
-		w.and("FALSE")
-		return w
-	}
-	if f.Search != "" {
-		w.and("t.folded_name LIKE ? ESCAPE '!'", "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
-	}
-	switch {
-	case f.Status == nil:
-	case *f.Status == task.StatusRunning:
-		w.and(dueBy+" AND "+isRunning, tx.runningBound())
-	case *f.Status == task.StatusFailed:
-		w.and("s.failing = 1 AND " + isFree)
-	default:
-		w.and("s.status = 0")
-	}
-	if f.Paused != nil && *f.Paused {
-		w.and("s.paused_until > 0 AND s.paused_until > ?", tx.Now)
-	} else if f.Paused != nil {
-		w.and("s.paused_until + 0 <= ?", tx.Now)
-	}
-	if f.Overdue {
-		w.and(isOverdue, tx.overdueArgs()...)
-	}
-	for _, link := range [][2]string{{linkTag, f.Tag}, {linkGroup, f.Group}} {
-		if link[1] != "" {
-			w.and("s.id IN (SELECT task_id FROM tickrun_links WHERE kind = ? AND value = ?)", link[0], link[1])
-		}
-	}
-	return w
-}
-
-// A postponed task's due_at can lie a little ahead although it is overdue.
-const isOverdue = dueBy + " AND s.overdue_at <= ?"
-
-func (tx *Tx) overdueArgs() []any { return []any{tx.Now.Add(task.OverdueAfter), tx.Now} }
-
-func tablesFor(names bool) string {
-	if names {
-		return " FROM tickrun_tasks t JOIN tickrun_states s ON s.id = t.id"
-	}
-	return " FROM tickrun_states s"
-}
-
-// MatchingIDs returns the id of every task that the filter selects, for Change.
-func (tx *Tx) MatchingIDs(f TaskFilter) ([]int64, error) {
-	w := tx.conditions(&f)
-	return column[int64](tx, "SELECT s.id"+tablesFor(f.Search != "")+w.String(), w.args...)
-}
+// sortKeys holds each order's key, which ascends. Ties go by id.
+var sortKeys = map[TaskOrder]string{ByName: "t.name", ByNextRun: "s.due_at", ByLastRun: "-s.last_run_at", ByExectime: "-s.exectime_us"}
 
 // Tasks returns a page of tasks, and the cursor of the next page, if there is one.
 func (tx *Tx) Tasks(f TaskFilter, order TaskOrder, after string, limit int) (page []*task.Task, next string, err error) {
-	var from *cursor
+	l := listing{tx: tx, order: cmp.Or(order, ByName), limit: limit + 1, from: cursor{Key: -int64(task.Never)}}
+	if sortKeys[l.order] == "" {
+		return nil, "", fmt.Errorf("unknown order %q", order)
+	}
 	if after != "" {
-		parsed, err := parseCursor(after)
-		if err != nil {
+		if l.from, err = parseCursor(after); err != nil {
 			return nil, "", err
 		}
-		from = &parsed
 	}
-	var places []cursor
-	switch order {
-	case ByName, "":
-		places, err = tx.placesByName(&f, from, limit+1)
-	case ByNextRun:
-		places, err = tx.placesByNextRun(&f, from, limit+1)
-	case ByLastRun:
-		places, err = tx.placesByKey(&f, "-s.last_run_at", "TRUE", from, limit+1)
-	case ByExectime:
-		places, err = tx.placesByKey(&f, "-s.exectime_us", "TRUE", from, limit+1)
-	default:
-		err = fmt.Errorf("unknown order %q", order)
-	}
+	places, err := l.places(tx.criteria(&f))
 	if err != nil {
 		return nil, "", err
 	}
@@ -122,61 +48,74 @@ func (tx *Tx) Tasks(f TaskFilter, order TaskOrder, after string, limit int) (pag
 	return page, next, err
 }
 
-func (tx *Tx) placesByName(f *TaskFilter, from *cursor, limit int) ([]cursor, error) {
-	w := tx.conditions(f)
-	if from != nil {
-		w.and("t.name > ?", from.Name)
-	}
-	return collect(tx, func(c *cursor) []any { return []any{&c.ID, &c.Name} },
-		"SELECT t.id, t.name"+tablesFor(true)+w.String()+" ORDER BY t.name LIMIT ?", append(w.args, limit)...)
+// listing is one page in the making.
+type listing struct {
+	tx    *Tx
+	order TaskOrder
+	from  cursor
+	limit int
 }
 
-// placesByNextRun merges the two halves of the index of due tasks.
-func (tx *Tx) placesByNextRun(f *TaskFilter, from *cursor, limit int) (places []cursor, err error) {
-	for _, kind := range []task.Kind{task.KindCommand, task.KindHTTP} {
-		half, err := tx.placesByKey(f, "s.due_at", fmt.Sprintf("s.kind = %d", kind), from, limit)
-		if err != nil {
-			return nil, err
+// places first tries the next few tasks in the order, which is enough if many
+// pass the filter. If few do, it finds them all and sorts them.
+func (l *listing) places(criteria []criterion) ([]cursor, error) {
+	narrow := slices.ContainsFunc(criteria, finds)
+	windows := []int{2 * l.limit, 10 * l.limit}
+	if narrow {
+		windows = []int{min(12*l.limit, 3000)}
+	}
+	for _, size := range windows {
+		if window := l.window(size); window != nil {
+			if places, err := l.firstAmong(window, criteria); err != nil || len(places) == l.limit {
+				return places, err
+			}
 		}
-		places = append(places, half...)
 	}
-	slices.SortFunc(places, func(a, b cursor) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.ID, b.ID)) })
-	return places[:min(limit, len(places))], nil
+	if !narrow && l.order == ByName {
+		return l.firstAmong(l.window(1<<30), criteria)
+	}
+	return l.firstAmong(nil, criteria)
 }
 
-func (tx *Tx) placesByKey(f *TaskFilter, key, among string, from *cursor, limit int) ([]cursor, error) {
-	w := tx.conditions(f)
-	w.and(among)
-	if from != nil {
-		w.and(key+" >= ? AND ("+key+" > ? OR s.id > ?)", from.Key, from.Key, from.ID)
+// window selects the ids of the next tasks in the order, or is nil if the order
+// has no index.
+func (l *listing) window(size int) *candidates {
+	after, args := l.after(sortKeys[l.order])
+	switch l.order {
+	case ByName:
+		return &candidates{"SELECT t.id, t.name FROM tickrun_tasks t" + l.tx.using("tickrun_tasks_name") + "WHERE " + after + " ORDER BY t.name LIMIT ?", append(args, size), true}
+	case ByNextRun:
+		// The index of due tasks has a half for each kind.
+		half := "SELECT * FROM (SELECT s.id, s.due_at FROM tickrun_states s" + l.tx.using("tickrun_states_due") +
+			"WHERE s.kind = ? AND " + after + " ORDER BY s.due_at, s.id LIMIT ?) half"
+		return &candidates{query: "SELECT id FROM (" + half + " UNION ALL " + half + ") halves ORDER BY due_at, id LIMIT ?",
+			args: slices.Concat([]any{int64(task.KindCommand)}, args, []any{size, int64(task.KindHTTP)}, args, []any{size, size})}
 	}
-	return collect(tx, func(c *cursor) []any { return []any{&c.ID, &c.Key} },
-		"SELECT s.id, "+key+tablesFor(f.Search != "")+w.String()+" ORDER BY "+key+", s.id LIMIT ?", append(w.args, limit)...)
+	return nil
 }
 
-// Counts says how many tasks there are, and in what condition.
-type Counts struct{ Tasks, Running, Failed, Overdue, Paused int64 }
-
-// Counts reads indexes only as far as tasks are due or troubled.
-func (tx *Tx) Counts() (c Counts, err error) {
-	const count = "(SELECT COUNT(*) FROM tickrun_states s WHERE "
-	err = tx.scan("SELECT (SELECT COALESCE(MAX(id), 0) FROM tickrun_states) - "+count+"s.deleted = 1), "+
-		count+dueBy+" AND "+isRunning+" AND s.deleted + 0 = 0), "+
-		count+"s.failing = 1 AND "+isFree+"), "+
-		count+isOverdue+"), "+
-		count+"s.paused_until > 0 AND s.paused_until > ?)",
-		slices.Concat([]any{tx.runningBound()}, tx.overdueArgs(), []any{tx.Now}),
-		&c.Tasks, &c.Running, &c.Failed, &c.Overdue, &c.Paused)
-	return c, err
+// after is the condition that a task comes after the cursor.
+func (l *listing) after(key string) (string, []any) {
+	if l.order == ByName {
+		return key + " > ?", []any{l.from.Name}
+	}
+	return key + " >= ? AND (" + key + " > ? OR s.id > ?)", []any{l.from.Key, l.from.Key, l.from.ID}
 }
 
-// TroubledFirst returns up to limit tasks: the failing and overdue, then the
-// paused, then the oldest.
-func (tx *Tx) TroubledFirst(limit int) ([]*task.Task, error) {
-	ids, err := column[int64](tx, `SELECT s.id FROM tickrun_states s WHERE s.deleted + 0 = 0
-		ORDER BY CASE WHEN s.failing = 1 OR s.overdue_at <= ? THEN 0 WHEN s.paused_until > ? THEN 1 ELSE 2 END, s.id LIMIT ?`, tx.Now, tx.Now, limit)
-	if err != nil {
-		return nil, err
+func (l *listing) firstAmong(among *candidates, criteria []criterion) ([]cursor, error) {
+	q := l.tx.choose(among, criteria, l.order != ByName)
+	key, fields := sortKeys[l.order], func(c *cursor) []any { return []any{&c.ID, &c.Key} }
+	if l.order == ByName {
+		key, fields = q.name, func(c *cursor) []any { return []any{&c.ID, &c.Name} }
 	}
-	return tx.tasksByID(ids)
+	if after, args := l.after(key); l.from.ID != 0 {
+		q.and(after, args...)
+	}
+	// Disguised, or PostgreSQL would put all tasks in order first and filter afterwards.
+	if l.order == ByName {
+		key = "CONCAT(" + key + ")"
+	} else {
+		key += " + 0 * " + q.id
+	}
+	return collect(l.tx, fields, "SELECT "+q.id+", "+key+q.from+q.String()+" ORDER BY 2, 1 LIMIT ?", append(q.args, l.limit)...)
 }

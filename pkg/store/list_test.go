@@ -1,6 +1,8 @@
 package store
 
 import (
+	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -45,6 +47,7 @@ func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
 			{TaskFilter{}, ByExectime, "[100% Backup backup 报表 Über]"},
 			{TaskFilter{}, ByLastRun, "[backup Backup 100% 报表 Über]"},
 			{TaskFilter{Search: "BACK"}, ByExectime, "[Backup backup]"},
+			{TaskFilter{Search: "gone"}, ByName, "[]"},
 			{TaskFilter{Search: "übe"}, ByName, "[Über]"},
 			{TaskFilter{Search: "%"}, ByName, "[100%]"},
 			{TaskFilter{Search: "_"}, ByNextRun, "[]"},
@@ -62,7 +65,50 @@ func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
 		}
 		want(t, "counts", view(f, (*Tx).Counts), "{5 1 1 1 1}")
 		want(t, "troubled first", names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(3) })), "[Backup Über 100%]")
-		want(t, "unrunnable", view(f, func(tx *Tx) (int64, error) { return tx.Unrunnable([]task.Node{{NoCommands: true}}) }), "3")
+	})
+}
+
+func TestPagesAreRightWhereverTheMatchesLie(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		var tagged, unpaused []string
+		f.define(many(400, func(i int, s *task.Spec) {
+			if i < 9 || i%97 == 0 || i > 390 {
+				s.Tags, tagged = []string{"some"}, append(tagged, s.Name)
+			}
+			if i%2 == 0 {
+				s.Command, s.HTTP = "", &task.HTTP{URL: "http://127.0.0.1/"}
+			}
+		})...)
+		f.update(func(tx *Tx) error {
+			ids, err := tx.MatchingIDs(TaskFilter{})
+			unpaused = nil
+			return errors.Join(err, tx.Change(ids, func(t *task.Task) (bool, error) {
+				if t.Spec.Tags != nil {
+					unpaused = append(unpaused, t.Spec.Name)
+				} else {
+					t.Pause(tx.Now, tx.Now+1, "ops", "")
+				}
+				return true, nil
+			}))
+		})
+		for order := range sortKeys {
+			want(t, "tagged", f.list(TaskFilter{Tag: "some"}, order, 3), fmt.Sprint(tagged))
+			want(t, "not paused", f.list(TaskFilter{Paused: new(false)}, order, 3), fmt.Sprint(unpaused))
+		}
+	})
+}
+
+func TestUnrunnableCountsWhatNoOneNodeAllows(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		specs := many(4, nil)
+		specs[0].Command, specs[0].HTTP = "", &task.HTTP{URL: "http://127.0.0.1/"}
+		specs[1].Timeout = task.Duration(time.Hour)
+		specs[2].RunsOn = map[string]string{"region": "eu"}
+		f.define(specs...)
+		brief, requests := task.Node{MaxTimeout: task.Duration(time.Minute)}, task.Node{NoCommands: true, Labels: specs[2].RunsOn}
+		for expected, nodes := range map[string][]task.Node{"0": {{Labels: specs[2].RunsOn}}, "1": {brief, {}}, "2": {requests, brief}, "3": {requests}} {
+			want(t, "unrunnable", view(f, func(tx *Tx) (int64, error) { return tx.Unrunnable(nodes) }), expected)
+		}
 	})
 }
 

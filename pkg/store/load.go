@@ -14,7 +14,9 @@ import (
 const (
 	isRunning = "s.status = 1"
 	isFree    = "s.status <> 1"
-	dueBy     = "s.kind IN (0, 1) AND s.due_at <= ?"
+	// No index serves this, and PostgreSQL rightly expects most rows to pass.
+	exists = "s.deleted + 0 <> 1"
+	dueBy  = "s.kind IN (0, 1) AND s.due_at <= ?"
 )
 
 // The spec comes by subquery so that a locking read locks the state alone. It

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -69,12 +70,23 @@ func (tx *Tx) forgetNodes() error {
 // of the nodes can take.
 func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 	placements := make([][]int64, len(nodes))
-	for i := range nodes {
-		placements[i] = nodes[i].Placements()
+	// Only what is beyond the ablest node's reach needs a look.
+	picky, best := "TRUE", -1
+	for i, n := range nodes {
+		beyond, rank := "placement > 0", 2
+		if n.MaxTimeout != 0 {
+			beyond, rank = fmt.Sprintf("%s OR timeout_ms > %d", beyond, n.MaxTimeout.Std().Milliseconds()), 1
+		}
+		if n.NoCommands {
+			beyond, rank = fmt.Sprintf("%s OR kind + 0 = %d", beyond, task.KindCommand), 0
+		}
+		if placements[i] = n.Placements(); rank > best {
+			picky, best = beyond, rank
+		}
 	}
 	var needs task.Needs
 	var timeout, count int64
-	err = tx.rows("SELECT kind + 0, placement, timeout_ms, COUNT(*) FROM tickrun_states WHERE due_at < ? GROUP BY 1, 2, 3",
+	err = tx.rows("SELECT kind + 0, placement, timeout_ms, COUNT(*) FROM tickrun_states WHERE ("+picky+") AND due_at + 0 < ? GROUP BY 1, 2, 3",
 		[]any{task.Never}, []any{&needs.Kind, &needs.Placement, &timeout, &count}, func() error {
 			needs.Timeout = time.Duration(timeout) * time.Millisecond
 			for i := range nodes {

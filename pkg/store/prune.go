@@ -105,7 +105,7 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 	at, seen := progress.Oldest, 0
 	var kept int64
 	err = tx.rows(`SELECT r.started_at, r.task_id, r.number,
-			(SELECT COUNT(*) FROM tickrun_states s WHERE s.id = r.task_id AND s.deleted + 0 = 0
+			(SELECT COUNT(*) FROM tickrun_states s WHERE s.id = r.task_id AND `+exists+`
 				AND (r.number >= s.number - ? + CASE s.status WHEN 1 THEN 0 ELSE 1 END OR r.number = s.last_failure))
 		FROM tickrun_runs r`+tx.byPrimaryKey()+`WHERE r.started_at >= ? AND r.started_at < ? AND (r.started_at > ? OR r.task_id > ? OR r.task_id = ? AND r.number > ?)
 		ORDER BY r.started_at, r.task_id, r.number LIMIT ?`,

@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS tickrun_settings (
   value {text} NOT NULL
 ) {table};
 
--- What users define. A deleted task keeps its row, with an empty spec.
+-- What users define. A deleted task keeps its row, with no spec or folded name.
 CREATE TABLE IF NOT EXISTS tickrun_tasks (
   id {id} NOT NULL PRIMARY KEY,
   name {key} NOT NULL,
@@ -16,6 +16,7 @@ CREATE TABLE IF NOT EXISTS tickrun_tasks (
   spec {text} NOT NULL
 ) {table};
 CREATE UNIQUE INDEX IF NOT EXISTS tickrun_tasks_name ON tickrun_tasks (name);
+CREATE INDEX IF NOT EXISTS tickrun_tasks_search ON tickrun_tasks (id, folded_name, name);
 
 -- Tags, groups and parents, by which tasks are looked up.
 CREATE TABLE IF NOT EXISTS tickrun_links (
@@ -56,6 +57,7 @@ CREATE INDEX IF NOT EXISTS tickrun_states_stop ON tickrun_states (stop_at) WHERE
 CREATE INDEX IF NOT EXISTS tickrun_states_paused ON tickrun_states (paused_until) WHERE paused_until > 0;
 CREATE INDEX IF NOT EXISTS tickrun_states_failing ON tickrun_states (failing) WHERE failing = 1;
 CREATE INDEX IF NOT EXISTS tickrun_states_deleted ON tickrun_states (deleted) WHERE deleted = 1;
+CREATE INDEX IF NOT EXISTS tickrun_states_placed ON tickrun_states (placement) WHERE placement > 0;
 
 -- Finished runs. Rows are added and pruned, never changed.
 CREATE TABLE IF NOT EXISTS tickrun_runs (
