@@ -2,9 +2,11 @@ package main
 
 import (
 	"bufio"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -22,9 +24,22 @@ func newLog(level slog.Level) (log *slog.Logger, flush func()) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	out := &batchWriter{buffer: bufio.NewWriterSize(os.Stderr, 64<<10)}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		return slog.New(tint.NewTextHandler(out, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != ""})), out.flush
+		return slog.New(terminalHandler(out, level)), out.flush
 	}
 	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), out.flush
+}
+
+func terminalHandler(out io.Writer, level slog.Level) slog.Handler {
+	return tint.NewTextHandler(out, &tint.Options{
+		Level: level, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != "",
+		// tint quotes every control character but this one.
+		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+			if text := a.Value.String(); strings.Contains(text, "\x1b") {
+				return slog.String(a.Key, strings.ReplaceAll(text, "\x1b", "^["))
+			}
+			return a
+		},
+	})
 }
 
 // batchWriter spares a burst one system call for each run.
