@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
@@ -76,8 +78,12 @@ func readInput(path string, limit int64) (name string, data []byte, err error) {
 		defer in.Close()
 		name = path
 	}
-	data, err = io.ReadAll(io.LimitReader(in, limit+1))
-	return name, data, err
+	var content bytes.Buffer
+	if info, err := in.Stat(); err == nil {
+		content.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	_, err = content.ReadFrom(io.LimitReader(in, limit+1))
+	return name, content.Bytes(), err
 }
 
 func (a *app) readTaskFile(path string) (*manifest.File, error) {
@@ -95,7 +101,12 @@ func (a *app) apply(ctx context.Context, n *node, file *manifest.File, params ap
 		verb = "Comparing "
 	}
 	defer a.err.Progress(verb + count(len(file.Tasks), "task")).Stop()
-	reply, err := n.ApplyWithResponse(unhurried(ctx), &params, file.Definitions)
+	// As JSON, a file is seldom half as long again. The generated client would take five times that to grow its buffer.
+	body, err := json.Append(make([]byte, 0, file.Size*3/2), &file.Definitions, json.SortMapKeys)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := n.ApplyWithBodyWithResponse(unhurried(ctx), &params, "application/json", bytes.NewReader(body))
 	if err != nil {
 		return nil, listFaults(err, byLine(file))
 	}
@@ -131,7 +142,7 @@ type change struct {
 }
 
 func changesOf(result *api.ApplyResult) []change {
-	var changes []change
+	changes := make([]change, 0, len(result.Tasks))
 	for _, c := range result.Groups {
 		changes = append(changes, change{c.Action, "group", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, marshalGroup) }})
 	}
@@ -175,7 +186,7 @@ func (a *app) printApplied(result *api.ApplyResult) error {
 	}
 	counts = "Tasks: " + fmt.Sprintf(counts, result.Created, result.Updated, result.Deleted, result.Unchanged) + "."
 	if !result.DryRun {
-		printChanges(a.out, changes)
+		a.out.Batch(func() { printChanges(a.out, changes) })
 		return a.done(result, "%s", counts)
 	}
 	var err error

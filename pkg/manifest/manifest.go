@@ -20,6 +20,7 @@ const MaxFileSize = 64 << 20
 // File is a valid task file. Its documents are joined in order.
 type File struct {
 	task.Definitions
+	Size     int // of its text, in bytes
 	filename string
 	lines    map[string][]entryLines // by section
 }
@@ -39,12 +40,27 @@ type fieldLine struct {
 // Parse reads and validates a task file. Its error is an *Error; filename
 // serves only to label it.
 func Parse(filename string, data []byte) (*File, error) {
-	return parse(filename, data, (*decoder).document)
+	text, fault := readText(data)
+	if fault != nil {
+		return nil, newError(filename, []Fault{*fault})
+	}
+	file := parseInPieces(filename, text, pieceSize)
+	if file == nil {
+		return parse(filename, text, (*decoder).document)
+	}
+	if err := file.Explain(file.Validate()); err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 // ParseTask reads and validates one task, as MarshalTask writes it.
 func ParseTask(filename string, data []byte) (task.Spec, error) {
-	file, err := parse(filename, data, func(d *decoder, root *yaml.Node) {
+	text, fault := readText(data)
+	if fault != nil {
+		return task.Spec{}, newError(filename, []Fault{*fault})
+	}
+	file, err := parse(filename, text, func(d *decoder, root *yaml.Node) {
 		if len(d.file.Tasks) > 0 {
 			d.fail(root, "", "a second document starts here; keep one task")
 			return
@@ -57,13 +73,17 @@ func ParseTask(filename string, data []byte) (task.Spec, error) {
 	return file.Tasks[0], nil
 }
 
-func parse(filename string, data []byte, decode func(*decoder, *yaml.Node)) (*File, error) {
-	file := &File{filename: filename, lines: map[string][]entryLines{}}
-	src, fault := load(data)
+func newFile(filename string, size int) *File {
+	return &File{Size: size, filename: filename, lines: map[string][]entryLines{}}
+}
+
+func parse(filename string, text []byte, decode func(*decoder, *yaml.Node)) (*File, error) {
+	file := newFile(filename, len(text))
+	src, fault := load(text)
 	if fault != nil {
 		return nil, newError(filename, []Fault{*fault})
 	}
-	d := newDecoder(file, src, len(data))
+	d := newDecoder(file, src, len(text))
 	for _, root := range src.documents {
 		decode(d, root)
 	}

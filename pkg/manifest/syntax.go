@@ -30,14 +30,19 @@ type source struct {
 
 var unquotedSchedule = regexp.MustCompile(`(?i)^([ -]*schedule: +)((?:@|\*[ \t/,])[^#"\\\r\n]*)`)
 
-func load(data []byte) (src source, fault *Fault) {
+// readText returns a file's content in UTF-8.
+func readText(data []byte) ([]byte, *Fault) {
 	if len(data) > MaxFileSize {
-		return src, fileFault(0, "the file is larger than %d MiB; split it", MaxFileSize>>20)
+		return nil, fileFault(0, "the file is larger than %d MiB; split it", MaxFileSize>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return src, fileFault(0, "the file is not text (%v); save it as UTF-8", err)
+		return nil, fileFault(0, "the file is not text (%v); save it as UTF-8", err)
 	}
+	return text, nil
+}
+
+func load(text []byte) (src source, fault *Fault) {
 	if json.Valid(text) && utf8.Valid(text) {
 		src.documents, fault = loadJSON(text)
 	} else if src.documents, fault = loadYAML(text); fault != nil {

@@ -137,18 +137,18 @@ func decodeSection[T any](d *sections, section string, limit int) ([]T, error) {
 	} else if start != json.Delim('[') {
 		return nil, api.NewProblem(http.StatusBadRequest, "%s is not a list; put its entries in [ ]", section)
 	}
-	var entries []T
+	// Every entry has a name. Left to grow, a long list would be copied five times over.
+	entries := slices.Grow([]T(nil), min(bytes.Count(d.data[d.decoder.InputOffset():], []byte(`"name"`)), limit))
 	for d.decoder.More() {
 		if len(entries) == limit {
 			return nil, api.NewProblem(http.StatusRequestEntityTooLarge, "the body has more than %d %s; apply at most that many at once", limit, section)
 		}
-		var entry T
-		start := d.decoder.InputOffset()
-		if d.decoder.Decode(&entry) != nil && len(d.faults) <= service.MaxFaults {
+		index, start := len(entries), d.decoder.InputOffset()
+		entries = append(entries, *new(T))
+		if d.decoder.Decode(&entries[index]) != nil && len(d.faults) <= service.MaxFaults {
 			raw := bytes.TrimLeft(d.data[start:d.decoder.InputOffset()], ", \t\r\n")
-			d.faults = append(d.faults, entryFaults[T](section, len(entries), raw)...)
+			d.faults = append(d.faults, entryFaults[T](section, index, raw)...)
 		}
-		entries = append(entries, entry)
 	}
 	d.token()
 	return entries, nil

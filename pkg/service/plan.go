@@ -38,7 +38,11 @@ func (c change[T]) shown(withDefinitions bool) change[T] {
 // makePlan fails if there are faults: those found already, or those that only
 // the database shows.
 func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune bool) (*plan, error) {
-	stored, err := relevantSpecs(tx, defs, prune)
+	var expected map[string]*task.Spec
+	if len(faults) == 0 {
+		expected = byName(defs.Tasks, specName)
+	}
+	stored, err := relevantSpecs(tx, defs, expected, prune)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +57,7 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 	p := &plan{taskIDs: make(map[string]int64, len(stored))}
 	specs := make(map[string]*task.Spec, len(stored))
 	for i := range stored {
-		p.taskIDs[stored[i].Spec.Name], specs[stored[i].Spec.Name] = stored[i].ID, &stored[i].Spec
+		p.taskIDs[stored[i].Spec.Name], specs[stored[i].Spec.Name] = stored[i].ID, stored[i].Spec
 	}
 	groupName := func(g *task.Group) string { return g.Name }
 	p.tasks = compare(specs, defs.Tasks, specName, (*task.Spec).Equal, prune)
@@ -78,16 +82,18 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 }
 
 // relevantSpecs reads no more than the definitions name, unless they are to replace everything.
-func relevantSpecs(tx *store.Tx, defs *task.Definitions, prune bool) ([]store.StoredSpec, error) {
+func relevantSpecs(tx *store.Tx, defs *task.Definitions, expected map[string]*task.Spec, prune bool) ([]store.StoredSpec, error) {
 	if prune {
-		return tx.AllSpecs()
+		return tx.AllSpecs(expected)
 	}
-	names := make([]string, 0, len(defs.Tasks))
+	// The order given is likely the one that the rows were written in, and so the quickest to read.
+	names := make([]string, len(defs.Tasks))
+	var parents []string
 	for i := range defs.Tasks {
-		names = append(append(names, defs.Tasks[i].Name), defs.Tasks[i].Parents()...)
+		names[i], parents = defs.Tasks[i].Name, append(parents, defs.Tasks[i].Parents()...)
 	}
-	slices.Sort(names)
-	return tx.Specs(slices.Compact(names))
+	slices.Sort(parents)
+	return tx.Specs(append(names, slices.Compact(parents)...), expected)
 }
 
 func specName(s *task.Spec) string       { return s.Name }
@@ -165,11 +171,26 @@ func (p *plan) write(tx *store.Tx, c Caller) error {
 	if err := tx.Delete(convert(deleted(p.tasks), func(name string) int64 { return p.taskIDs[name] })); err != nil {
 		return err
 	}
-	return tx.Audit(slices.Concat(
+	return p.audit(tx, c)
+}
+
+// auditBatch bounds how many audit entries are held at once.
+const auditBatch = 1000
+
+func (p *plan) audit(tx *store.Tx, c Caller) error {
+	err := tx.Audit(slices.Concat(
 		auditEach(c, "group", p.groups, func(g task.Group) task.Group { return g }, func(g task.Group) string { return fmt.Sprint("limit ", g.Limit) }),
 		auditEach(c, "channel", p.channels, hideChannel, func(c task.Channel) string { return string(c.Type) + " " + hideChannel(c).URL }),
-		auditEach(c, "task", p.tasks, hideSpec, describeSpec),
 	)...)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(p.tasks, auditBatch) {
+		if err := tx.Audit(auditEach(c, "task", batch, hideSpec, describeSpec)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeEach[T any](changes []change[T], put func(T) error, remove func(name string) error) (err error) {

@@ -142,13 +142,13 @@ func (s *Service) PreviewSchedule(_ context.Context, c Caller, params api.Previe
 // Export returns every definition as of one instant.
 func (s *Service) Export(ctx context.Context, c Caller) (defs task.Definitions, err error) {
 	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
-		specs, err := tx.AllSpecs()
+		specs, err := tx.AllSpecs(nil)
 		if err != nil {
 			return err
 		}
 		// An unreadable task is exported as its name alone. Left out, it would
 		// be pruned by the next apply; as it is, that apply asks for its mend.
-		defs.Tasks = convert(specs, func(s store.StoredSpec) task.Spec { return s.Spec })
+		defs.Tasks = convert(specs, func(s store.StoredSpec) task.Spec { return *s.Spec })
 		if defs.Groups, err = tx.Groups(); err != nil {
 			return err
 		}

@@ -37,37 +37,58 @@ func (tx *Tx) SetHold(hold *task.Pause) error { return tx.setSetting(settingHold
 // StoredSpec is a task's definition without its state.
 type StoredSpec struct {
 	ID, Version int64
-	Spec        task.Spec
+	Spec        *task.Spec
 	Unreadable  error // if set, Spec has only the name
 }
 
-// Specs returns the definitions of those of these tasks that exist.
-func (tx *Tx) Specs(names []string) (specs []StoredSpec, err error) {
+// Specs returns the definitions of those of these tasks that exist. The caller
+// may give valid ones that it expects, by name. One that is stored just so is
+// returned itself, which spares decoding it and holding it twice.
+func (tx *Tx) Specs(names []string, expected map[string]*task.Spec) (specs []StoredSpec, err error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isText(name) })
 	for batch := range slices.Chunk(names, batchRows) {
-		found, err := tx.loadSpecs("AND name IN (?)", batch)
-		if err != nil {
+		if specs, err = tx.appendSpecs(specs, expected, "AND name IN (?)", batch); err != nil {
 			return nil, err
 		}
-		specs = append(specs, found...)
 	}
 	return specs, nil
 }
 
-// AllSpecs returns every task's definition, by name.
-func (tx *Tx) AllSpecs() ([]StoredSpec, error) { return tx.loadSpecs("ORDER BY name") }
+// AllSpecs is Specs for every task, by name.
+func (tx *Tx) AllSpecs(expected map[string]*task.Spec) ([]StoredSpec, error) {
+	return tx.appendSpecs(nil, expected, "ORDER BY name")
+}
 
-func (tx *Tx) loadSpecs(rest string, args ...any) (specs []StoredSpec, err error) {
-	var row StoredSpec
-	var name string
-	var text []byte
-	err = tx.rows("SELECT id, version, name, spec FROM tickrun_tasks WHERE spec <> '' "+rest, args, []any{&row.ID, &row.Version, &name, &text}, func() error {
-		row.Spec, row.Unreadable = decodeSpec(text)
-		row.Spec.Name = name
+func (tx *Tx) appendSpecs(specs []StoredSpec, expected map[string]*task.Spec, rest string, args ...any) ([]StoredSpec, error) {
+	var id, version int64
+	var name, text string
+	err := tx.rows("SELECT id, version, name, spec FROM tickrun_tasks WHERE spec <> '' "+rest, args, []any{&id, &version, &name, &text}, func() error {
+		row := StoredSpec{ID: id, Version: version, Spec: expected[name]}
+		if row.Spec == nil || encode(row.Spec) != text {
+			spec, err := decodeSpec([]byte(text))
+			spec.Name = name
+			shrinkMaps(&spec)
+			row.Spec, row.Unreadable = &spec, err
+		}
 		specs = append(specs, row)
 		return nil
 	})
 	return specs, err
+}
+
+// shrinkMaps is for specs that are held in bulk: the decoder makes every map
+// with room for 64 entries, which outweighs the rest of a spec several times.
+func shrinkMaps(s *task.Spec) {
+	shrink := func(m *map[string]string) {
+		if *m != nil {
+			*m = maps.Collect(maps.All(*m))
+		}
+	}
+	shrink(&s.Env)
+	shrink(&s.RunsOn)
+	if s.HTTP != nil {
+		shrink(&s.HTTP.Headers)
+	}
 }
 
 // Define creates or replaces tasks from valid specs with distinct names. It
@@ -143,28 +164,17 @@ func (tx *Tx) Delete(ids []int64) error {
 // writeSpecs writes the definitions of new and edited tasks, and the states of the new.
 func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
 	if len(edited) > 0 {
-		for _, query := range []string{"DELETE FROM tickrun_tasks WHERE id IN (?)", "DELETE FROM tickrun_links WHERE task_id IN (?)"} {
-			if err := tx.exec(query, idsOf(edited)); err != nil {
-				return err
-			}
+		if err := tx.exec("DELETE FROM tickrun_tasks WHERE id IN (?)", idsOf(edited)); err != nil {
+			return err
 		}
 	}
-	var specs, links, states [][]any
+	var specs, states [][]any
 	for _, t := range slices.Concat(created, edited) {
 		var text, folded string
 		if !t.Deleted {
 			text, folded = encode(&t.Spec), strings.ToLower(t.Spec.Name)
 		}
 		specs = append(specs, []any{t.ID, t.Spec.Name, folded, t.Version, text})
-		for _, tag := range slices.Compact(slices.Sorted(slices.Values(t.Spec.Tags))) {
-			links = append(links, []any{linkTag, tag, t.ID})
-		}
-		for _, parent := range t.Spec.Parents() {
-			links = append(links, []any{linkParent, parent, t.ID})
-		}
-		if t.Spec.Group != "" {
-			links = append(links, []any{linkGroup, t.Spec.Group, t.ID})
-		}
 	}
 	for _, t := range created {
 		states = append(states, stateRow(t, fullWidth))
@@ -172,10 +182,65 @@ func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
 	if err := tx.insert("tickrun_tasks", []string{"id", "name", "folded_name", "version", "spec"}, specs); err != nil {
 		return err
 	}
-	if err := tx.insert("tickrun_links", []string{"kind", "value", "task_id"}, links); err != nil {
+	if err := tx.writeLinks(created, edited); err != nil {
 		return err
 	}
 	return tx.insert("tickrun_states", slices.Concat(stateKeys, stateColumns), states)
+}
+
+// link is a row of tickrun_links.
+type link struct {
+	kind, value string
+	taskID      int64
+}
+
+func linksOf(t *task.Task) (links []link) {
+	for _, tag := range slices.Compact(slices.Sorted(slices.Values(t.Spec.Tags))) {
+		links = append(links, link{linkTag, tag, t.ID})
+	}
+	for _, parent := range t.Spec.Parents() {
+		links = append(links, link{linkParent, parent, t.ID})
+	}
+	if t.Spec.Group != "" {
+		links = append(links, link{linkGroup, t.Spec.Group, t.ID})
+	}
+	return links
+}
+
+func (tx *Tx) writeLinks(created, edited []*task.Task) error {
+	relinked, err := tx.withStaleLinks(edited)
+	if err == nil && len(relinked) > 0 {
+		err = tx.exec("DELETE FROM tickrun_links WHERE task_id IN (?)", idsOf(relinked))
+	}
+	if err != nil {
+		return err
+	}
+	var rows [][]any
+	for _, t := range slices.Concat(created, relinked) {
+		for _, l := range linksOf(t) {
+			rows = append(rows, []any{l.kind, l.value, l.taskID})
+		}
+	}
+	return tx.insert("tickrun_links", []string{"kind", "value", "task_id"}, rows)
+}
+
+// withStaleLinks picks the tasks whose stored links are not their spec's. Most
+// edits leave links alone, and reading them costs a fraction of rewriting them.
+func (tx *Tx) withStaleLinks(tasks []*task.Task) ([]*task.Task, error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	var l link
+	stored, counts := map[link]bool{}, map[int64]int{}
+	err := tx.rows("SELECT kind, value, task_id FROM tickrun_links WHERE task_id IN (?)", []any{idsOf(tasks)}, []any{&l.kind, &l.value, &l.taskID}, func() error {
+		stored[l] = true
+		counts[l.taskID]++
+		return nil
+	})
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *task.Task) bool {
+		wanted := linksOf(t)
+		return len(wanted) == counts[t.ID] && !slices.ContainsFunc(wanted, func(l link) bool { return !stored[l] })
+	}), err
 }
 
 const selectChains = "SELECT t.name, l.value FROM tickrun_links l JOIN tickrun_tasks t ON t.id = l.task_id WHERE l.kind = ?"

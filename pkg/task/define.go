@@ -2,16 +2,26 @@ package task
 
 import (
 	"bytes"
-	"encoding/json"
+	"sync"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // Equal reports whether two definitions would be stored alike.
 func (s *Spec) Equal(other *Spec) bool {
-	a, errA := json.Marshal(s)
-	b, errB := json.Marshal(other)
-	return errA == nil && errB == nil && bytes.Equal(a, b)
+	if s == other {
+		return true
+	}
+	texts := comparisons.Get().(*[2][]byte)
+	defer comparisons.Put(texts)
+	var errA, errB error
+	texts[0], errA = json.Append(texts[0][:0], s, json.SortMapKeys)
+	texts[1], errB = json.Append(texts[1][:0], other, json.SortMapKeys)
+	return errA == nil && errB == nil && bytes.Equal(texts[0], texts[1])
 }
+
+var comparisons = sync.Pool{New: func() any { return new([2][]byte) }}
 
 // Define creates the task, from nothing or from a tombstone, or replaces its
 // definition, and reports whether that changed anything. It leaves a pause, a

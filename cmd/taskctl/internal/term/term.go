@@ -4,6 +4,7 @@
 package term
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -41,6 +42,16 @@ func (s *Stream) Err() error { return s.err }
 func (s *Stream) write(text string) {
 	if s.err == nil {
 		_, s.err = io.WriteString(s.w, text)
+	}
+}
+
+// Batch gathers what body writes, so that a long list is not a system call a line.
+func (s *Stream) Batch(body func()) {
+	direct, buffered := s.w, bufio.NewWriter(s.w)
+	s.w = buffered
+	body()
+	if s.w = direct; s.err == nil {
+		s.err = buffered.Flush()
 	}
 }
 
