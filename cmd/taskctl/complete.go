@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/pkg/api"
@@ -48,8 +50,14 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 }
 
 func taskNames(ctx context.Context, n *node, typed string) (names []string) {
-	if reply, err := n.ListTasksWithResponse(ctx, &api.ListTasksParams{Q: typed, Limit: pageSize}); err == nil {
-		for _, t := range reply.JSON200.Tasks {
+	reply, err := n.ListTasks(ctx, &api.ListTasksParams{Q: typed, Limit: pageSize})
+	if err != nil {
+		return nil
+	}
+	defer reply.Body.Close()
+	var page struct{ Tasks []struct{ Name string } } // a whole task takes several times as long to decode
+	if body, err := io.ReadAll(reply.Body); err == nil && json.Unmarshal(body, &page) == nil {
+		for _, t := range page.Tasks {
 			names = append(names, t.Name)
 		}
 	}

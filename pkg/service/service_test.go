@@ -50,7 +50,9 @@ func statusOf(err error) int {
 // The console has no guard in front of it, so each method must check for itself.
 func TestEveryActionNeedsTheRoleThatTheAPIStates(t *testing.T) {
 	t.Parallel()
-	needs := map[string]auth.Role{"Overview": auth.Read, "NextSlots": auth.Read}
+	needs := map[string]auth.Role{
+		"Overview": auth.Read, "NextSlots": auth.Read, "FollowRun": auth.Read, "RequestRun": auth.Operator, "ServeRun": auth.Operator,
+	}
 	for _, item := range must(openapi3.NewLoader().LoadFromData(tickrun.OpenAPI)).Paths.Map() {
 		for _, op := range item.Operations() {
 			needs[strings.ToUpper(op.OperationID[:1])+op.OperationID[1:]] = auth.Role(op.Extensions["x-role"].(string))
