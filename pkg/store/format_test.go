@@ -38,7 +38,7 @@ func TestDatabaseOfVersion1OpensWhole(t *testing.T) {
 	}
 	want(t, "due, with jitter", f.task("备份").DueAt(), "1798914756201")
 	want(t, "tombstone", f.task("deleted").Deleted, "true")
-	want(t, "output", string(f.output("备份", 1).Kept), "done\n")
+	want(t, "output", string(f.firstOutput("备份").Kept), "done\n")
 	run := f.runs(RunFilter{Task: f.task("failing")}, 9)[0]
 	want(t, "run", fmt.Sprintln(run.Outcome, run.Cause, run.Node, *run.ExitCode, run.Error, run.Slot), "failed manual a 4 exit status 4 2027-01-02 09:27:18 +0000 UTC\n")
 	want(t, "totals", view(f, (*Tx).Totals).Outcomes, "map[failed:2 succeeded:2]")
@@ -46,7 +46,7 @@ func TestDatabaseOfVersion1OpensWhole(t *testing.T) {
 	want(t, "notification", f.take().Events[0].Task, "failing")
 
 	want(t, "swept", f.sweep()[0].Task, "running")
-	want(t, "its output", string(f.output("running", 1).Kept), "so far\n")
+	want(t, "its output", string(f.firstOutput("running").Kept), "so far\n")
 	reach := everything
 	reach.Placements = (&task.Node{Labels: map[string]string{"region": "eu"}}).Placements()
 	want(t, "claimed", names(f.claimAs(f.holder(), reach, 9)), "[child retrying 备份]")

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -53,6 +54,16 @@ func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 }
 
 func decodeSpec(text []byte) (spec task.Spec, err error) {
+	// Left to itself, the decoder makes every map with room for 64 entries.
+	if bytes.Contains(text, []byte(`"env":{`)) {
+		spec.Env = map[string]string{}
+	}
+	if bytes.Contains(text, []byte(`"runs_on":{`)) {
+		spec.RunsOn = map[string]string{}
+	}
+	if bytes.Contains(text, []byte(`"headers":{`)) {
+		spec.HTTP = &task.HTTP{Headers: map[string]string{}}
+	}
 	if err := decode(text, &spec); err != nil {
 		// The library's message would quote the text, which may hold credentials.
 		return task.Spec{}, errors.New("it is not valid JSON of a task")

@@ -163,7 +163,7 @@ func (tx *Tx) Runs(f RunFilter, after string, limit int) (page []task.Run, next 
 }
 
 func (tx *Tx) recordedRuns(f RunFilter, from cursor, limit int) ([]placedRun, error) {
-	w, hint, order := &where{}, " ", "r.started_at DESC, r.task_id DESC, r.number DESC"
+	w, hint, order := &where{}, tx.byPrimaryKey(), "r.started_at DESC, r.task_id DESC, r.number DESC"
 	if f.Outcome != "" {
 		w.and("r.outcome = ?", string(f.Outcome))
 	}
@@ -177,8 +177,6 @@ func (tx *Tx) recordedRuns(f RunFilter, from cursor, limit int) ([]placedRun, er
 			// Spelt out, so that the partial index applies.
 			hint = tx.using("tickrun_runs_outcome")
 			w.and("r.outcome <> 'succeeded'")
-		} else {
-			hint = tx.byPrimaryKey()
 		}
 	}
 	w.and("r.started_at >= ? AND r.started_at < ?", f.Since, f.Until)

@@ -12,10 +12,10 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-func (f *fixture) output(name string, number int64) task.Output {
+func (f *fixture) firstOutput(name string) task.Output {
 	f.t.Helper()
 	t := f.task(name)
-	return view(f, func(tx *Tx) (task.Output, error) { return tx.Output(t, number) })
+	return view(f, func(tx *Tx) (task.Output, error) { return tx.Output(t, 1) })
 }
 
 func TestOutcomeIsSavedWhateverTheOutputHolds(t *testing.T) {
@@ -34,7 +34,7 @@ func TestOutcomeIsSavedWhateverTheOutputHolds(t *testing.T) {
 		if diff := cmp.Diff([]task.Run{*receipt.Runs[0]}, f.runs(RunFilter{Task: f.task(name)}, 5)); diff != "" {
 			t.Error(diff)
 		}
-		want(t, "output kept", cmp.Equal(f.output(name, 1), output), "true")
+		want(t, "output kept", cmp.Equal(f.firstOutput(name), output), "true")
 	})
 }
 
@@ -55,14 +55,14 @@ func TestLiveOutputEqualsWhatWasWrittenAndOutlivesItsNode(t *testing.T) {
 			for range 2 { // as after a commit in doubt
 				f.check(f.Share(t.Context(), []Progress{{TaskID: claim.ID, Number: 1, Output: output, Shared: shared}}))
 			}
-			if !cmp.Equal(f.output("chatty", 1), output) {
+			if !cmp.Equal(f.firstOutput("chatty"), output) {
 				t.Fatalf("live output differs after %d bytes", len(written))
 			}
 		}
 		f.advance(DefaultLease)
 		f.sweep()
 		f.prune(DefaultRetention)
-		want(t, "the lost run's output", cmp.Equal(f.output("chatty", 1), output), "true")
+		want(t, "the lost run's output", cmp.Equal(f.firstOutput("chatty"), output), "true")
 		want(t, "pieces left", view(f, func(tx *Tx) ([]int64, error) { return column[int64](tx, "SELECT id FROM tickrun_live") }), "[]")
 	})
 }

@@ -60,7 +60,7 @@ type pools struct{ read, write, lease *sql.DB }
 func IsSQLite(url string) bool { return !strings.Contains(url, "://") && !driverDSN.MatchString(url) }
 
 // driverDSN matches settings that are meant for a server, and must not become a file's name.
-var driverDSN = regexp.MustCompile(`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql):`)
+var driverDSN = regexp.MustCompile(`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql|sqlite3?|file):`)
 
 // Open connects to the database and brings its schema up to date. A database
 // from a newer version is refused untouched.

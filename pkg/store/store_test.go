@@ -68,7 +68,7 @@ func TestConnectionThatTurnedReadOnlyIsReplaced(t *testing.T) {
 }
 
 func TestDriverSettingsNeverBecomeAFileName(t *testing.T) {
-	for _, dsn := range []string{"app:hunter2@tcp(db)/app", "app:hunter2@/app", "host=db password=hunter2", "postgres:/app:hunter2@db/app", "redis://app:hunter2@db"} {
+	for _, dsn := range []string{"app:hunter2@tcp(db)/app", "app:hunter2@/app", "host=db password=hunter2", "postgres:/app:hunter2@db/app", "redis://app:hunter2@db", "sqlite:/tmp/x", "file:x.db"} {
 		if _, err := Open(t.Context(), Options{URL: dsn}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want a refusal without the password", dsn, err)
 		}
