@@ -184,7 +184,9 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 	// As when the node is stopped just after its own check.
 	want(t, f.commands.run(t.Context(), f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
 	job = jobOf(get(serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the request was sent") })))
-	want(t, f.requests.run(t.Context(), f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	want(t, f.requests.run(ctx, cancel, f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
 	if _, err := os.Stat(mark); err == nil {
 		t.Error("the command ran")
 	}
