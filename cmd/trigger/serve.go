@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -30,8 +31,14 @@ import (
 // replyTime is how long replies get to leave once the last run is recorded.
 const replyTime = 2 * time.Second
 
+// ballast makes the collector wait for this much more garbage before each
+// cycle. A node's live heap is tiny and a burst's garbage is not, so that saves
+// a tenth of its time. Unlike a higher GOGC it adds little to a large heap, and
+// being never touched, it takes no memory itself.
+const ballast = 12 << 20
+
 func serve(ctx context.Context, s *settings) error {
-	reserveHeap()
+	defer runtime.KeepAlive(make([]byte, ballast))
 	log, flush := newLog(s.logLevel)
 	defer flush()
 	if err := hideEnvironment(); err != nil {

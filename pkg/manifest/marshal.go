@@ -14,8 +14,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-var layout = yaml.Options(yaml.WithV4Defaults(), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
-
 // Marshal writes a task file that Parse reads back equal.
 func Marshal(definitions task.Definitions) ([]byte, error) {
 	var out bytes.Buffer
@@ -53,7 +51,8 @@ func MarshalTask(spec task.Spec) ([]byte, error) {
 }
 
 func dump(entry reflect.Value) ([]byte, error) {
-	return yaml.Dump(encode(entry), layout)
+	// An option writes to itself as it is applied, so none can be shared.
+	return yaml.Dump(encode(entry), yaml.WithV4Defaults(), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
 }
 
 func writeListItem(out *bytes.Buffer, text []byte) {

@@ -164,4 +164,3 @@ func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
 	}
 	return tx.insert("tickrun_states", slices.Concat(stateKeys, stateColumns), states)
 }
-
