@@ -21,6 +21,8 @@ type lane struct {
 	// pace is that least number. Claims grow from firstClaim to maxClaim while a
 	// burst lasts: a small one starts sooner and leaves other nodes a share.
 	pace, firstClaim, maxClaim int
+	// crew is how many workers keep a machine busy with quick runs.
+	crew int
 	// lowWater is a queue that lasts about as long as the next claim takes.
 	lowWater int
 
@@ -35,9 +37,9 @@ type lane struct {
 }
 
 func newLane(kind task.Kind, limit int, execute func(*run)) *lane {
-	l := &lane{kind: kind, limit: limit, execute: execute, pace: 48, firstClaim: 64, maxClaim: 1000, lowWater: 900}
+	l := &lane{kind: kind, limit: limit, execute: execute, pace: 96, crew: 48, firstClaim: 64, maxClaim: 1000, lowWater: 900}
 	if kind == task.KindCommand {
-		l.pace, l.firstClaim, l.maxClaim, l.lowWater = 8, 16, 128, 32
+		l.pace, l.crew, l.firstClaim, l.maxClaim, l.lowWater = 8, 16, 16, 128, 32
 	}
 	l.claimSize = l.firstClaim
 	return l
@@ -79,9 +81,9 @@ func (l *lane) start(runs []*run, more bool) {
 	}
 	l.queue = append(l.queue, runs...)
 	if l.pacing {
-		l.addWorkersLocked(l.pace - l.workers)
+		l.addWorkersLocked(l.crew - l.workers)
 	} else {
-		l.addWorkersLocked(l.pace)
+		l.addWorkersLocked(l.crew)
 	}
 }
 
