@@ -10,21 +10,31 @@ import (
 // paceEvery is how often a lane with a queue checks that it is moving.
 const paceEvery = 10 * time.Millisecond
 
+// habits is how a lane claims and starts its kind of run.
+type habits struct {
+	// Quick targets go fastest with few workers, and slow ones need many. So a
+	// lane starts with a crew, and adds workers only to make up its pace: the
+	// least number of starts in each interval.
+	crew, pace int
+	// Claims grow from firstClaim to maxClaim while a burst lasts, but only to
+	// slowClaim while no run ends. A small one starts sooner, and leaves other
+	// nodes a share.
+	firstClaim, slowClaim, maxClaim int
+	// lowWater is a queue that lasts about as long as the next claim takes.
+	lowWater int
+}
+
+var habitsOf = map[task.Kind]habits{
+	task.KindHTTP:    {crew: 48, pace: 96, firstClaim: 64, slowClaim: 1000, maxClaim: 1000, lowWater: 900},
+	task.KindCommand: {crew: 32, pace: 8, firstClaim: 16, slowClaim: 32, maxClaim: 128, lowWater: 32},
+}
+
 // lane runs the claimed runs of one kind, at most limit at once.
-//
-// Quick targets go fastest with few workers, and slow ones need many. So a lane
-// adds workers only to make up a least number of starts in each interval.
 type lane struct {
+	habits
 	kind    task.Kind
 	limit   int
 	execute func(*run)
-	// pace is that least number. Claims grow from firstClaim to maxClaim while a
-	// burst lasts: a small one starts sooner and leaves other nodes a share.
-	pace, firstClaim, maxClaim int
-	// crew is how many workers keep a machine busy with quick runs.
-	crew int
-	// lowWater is a queue that lasts about as long as the next claim takes.
-	lowWater int
 
 	mu        sync.Mutex
 	queue     []*run
@@ -33,16 +43,12 @@ type lane struct {
 	pacing    bool // an interval is under way
 	pacedAt   time.Time
 	claimSize int
+	ended     bool          // a run has, since the last claim
 	relief    chan struct{} // closed once there is room again; nil if nobody waits
 }
 
 func newLane(kind task.Kind, limit int, execute func(*run)) *lane {
-	l := &lane{kind: kind, limit: limit, execute: execute, pace: 96, crew: 48, firstClaim: 64, maxClaim: 1000, lowWater: 900}
-	if kind == task.KindCommand {
-		l.pace, l.crew, l.firstClaim, l.maxClaim, l.lowWater = 8, 16, 16, 128, 32
-	}
-	l.claimSize = l.firstClaim
-	return l
+	return &lane{habits: habitsOf[kind], kind: kind, limit: limit, execute: execute, claimSize: habitsOf[kind].firstClaim}
 }
 
 func (l *lane) inFlight() int {
@@ -76,15 +82,21 @@ func (l *lane) roomLocked() int {
 func (l *lane) start(runs []*run, more bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.claimSize = min(4*l.claimSize, l.maxClaim); !more {
+	switch {
+	case !more:
 		l.claimSize = l.firstClaim
+	case l.ended:
+		l.claimSize = min(4*l.claimSize, l.maxClaim)
+	default:
+		l.claimSize = min(4*l.claimSize, l.slowClaim)
 	}
-	l.queue = append(l.queue, runs...)
-	if l.pacing {
-		l.addWorkersLocked(l.crew - l.workers)
-	} else {
-		l.addWorkersLocked(l.crew)
+	l.queue, l.ended = append(l.queue, runs...), false
+	wanted := l.crew - l.workers
+	if !l.pacing {
+		// The workers there are may all be held by slow runs.
+		wanted = max(wanted, min(l.crew, l.pace))
 	}
+	l.addWorkersLocked(wanted)
 }
 
 // addWorkersLocked starts up to n queued runs, each on a worker of its own, and
@@ -133,7 +145,7 @@ func (l *lane) work(r *run) {
 func (l *lane) next() *run {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.queue) > 0 {
+	if l.ended = true; len(l.queue) > 0 {
 		return l.takeLocked()
 	}
 	l.workers--

@@ -19,7 +19,7 @@ import (
 
 // followAfter is how long output may wait in its pipe. A quick command's is read
 // once, at its end, which spares the node being woken for it.
-const followAfter = 20 * time.Millisecond
+const followAfter = 50 * time.Millisecond
 
 // commander runs commands through a helper, which it starts when one is needed.
 type commander struct {

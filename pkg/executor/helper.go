@@ -11,10 +11,15 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // helperName is the helper's argv[0], by which it knows itself.
 const helperName = "tickrun-helper"
+
+// With busyGroups commands going, reports wait for each other, so that the node
+// is woken once for several.
+const busyGroups, reportsWait = 8, 4 * time.Millisecond
 
 // RunHelperIfAsked must be the first call in main and TestMain. If this
 // process was started as a node's helper, it serves the node and never returns.
@@ -39,6 +44,7 @@ type helper struct {
 
 	reporting sync.Mutex
 	reports   *gob.Encoder
+	unsent    *bufio.Writer
 }
 
 // serveNode follows orders until the node hangs up or dies.
@@ -56,7 +62,9 @@ func serveNode() error {
 	if err != nil {
 		return err
 	}
-	h := &helper{groups: map[uint64]*group{}, reports: gob.NewEncoder(conn)}
+	h := &helper{groups: map[uint64]*group{}, unsent: bufio.NewWriter(conn)}
+	h.reports = gob.NewEncoder(h.unsent)
+	defer h.flush()
 	inbox := &inbox{conn: conn.(*net.UnixConn), control: make([]byte, syscall.CmsgSpace(2*4))}
 
 	nodeAlive, nodeGone := context.WithCancel(context.Background())
@@ -99,11 +107,24 @@ func (h *helper) follow(o *order) *group {
 func (h *helper) report(run uint64, r report) {
 	h.mu.Lock()
 	delete(h.groups, run)
+	busy := len(h.groups) >= busyGroups
 	h.mu.Unlock()
 	h.reporting.Lock()
 	defer h.reporting.Unlock()
 	r.Run = run
-	_ = h.reports.Encode(&r) // fails only when the node is gone
+	first := h.unsent.Buffered() == 0
+	_ = h.reports.Encode(&r) // like Flush, it fails only when the node is gone
+	if !busy {
+		_ = h.unsent.Flush()
+	} else if first {
+		time.AfterFunc(reportsWait, h.flush)
+	}
+}
+
+func (h *helper) flush() {
+	h.reporting.Lock()
+	defer h.reporting.Unlock()
+	_ = h.unsent.Flush()
 }
 
 // inbox reads the node's socket, and sets aside the descriptors that come with
