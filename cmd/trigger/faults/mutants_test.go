@@ -29,7 +29,7 @@ var allMutants = []mutant{
 
 	// One for each of the other checks.
 	{"count of missed slots", nothingVanishes, 16, "pkg/task/slots.go", map[string]string{"t.miss(s, slot-1)": ""}},
-	{"sweep", nothingSticks, 16, "pkg/store/sweep.go", map[string]string{"range leases {": "range leases[:0] {"}},
+	{"sweep", nothingSticks, 64, "pkg/store/sweep.go", map[string]string{"range leases {": "range leases[:0] {"}},
 	{"group seats", groupLimits, 16, "pkg/store/claim.go", map[string]string{"vacancies[group]--": ""}},
 	{"backoff", retryRules, 16, "pkg/task/finish.go", map[string]string{"now.Add(t.backoff(f.Attempt))": "now"}},
 	{"wait for every parent", chainRules, 16, "pkg/task/chain.go", map[string]string{"len(t.AwaitedParents()) > 0": "false"}},
