@@ -16,16 +16,13 @@ const nodeMemory = 15 * time.Minute
 // Announce records that a node has started or, with ticked, was ticked.
 func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) error {
 	return s.transact(ctx, s.pools.write, autocommit, func(tx *Tx) error {
-		detail, lastTick, also := encode(node), task.Time(0), ""
+		detail, lastTick := encode(node), task.Time(0)
+		set, values := " seen_at = ?, detail = ?", []any{tx.Now, detail}
 		if ticked {
-			lastTick, also = tx.Now, ", last_tick = ?"
+			lastTick, set, values = tx.Now, set+", last_tick = ?", append(values, tx.Now)
 		}
-		args := []any{node.Name, tx.Now, lastTick, detail, tx.Now, detail}
-		if ticked {
-			args = append(args, lastTick)
-		}
-		return tx.exec("INSERT INTO tickrun_nodes (name, seen_at, last_tick, detail) VALUES (?, ?, ?, ?) "+
-			tx.traits.onConflict+" seen_at = ?, detail = ?"+also, args...)
+		return tx.exec("INSERT INTO tickrun_nodes (name, seen_at, last_tick, detail) VALUES (?, ?, ?, ?) "+tx.traits.onConflict+set,
+			append([]any{node.Name, tx.Now, lastTick, detail}, values...)...)
 	})
 }
 

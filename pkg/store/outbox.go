@@ -47,10 +47,9 @@ type Mail struct {
 	Clock   Clock
 }
 
-const untoldOverdue = " FROM tickrun_states s%sWHERE " + isOverdue + " AND s.overdue_told = 0 LIMIT ?"
-
 func (tx *Tx) untoldOverdue(limit int) ([]int64, error) {
-	return column[int64](tx, "SELECT s.id"+fmt.Sprintf(untoldOverdue, tx.using("tickrun_states_due")), append(tx.overdueArgs(), limit)...)
+	return column[int64](tx, "SELECT s.id FROM tickrun_states s"+tx.using("tickrun_states_due")+"WHERE "+isOverdue+" AND s.overdue_told = 0 LIMIT ?",
+		append(tx.overdueArgs(), limit)...)
 }
 
 // CheckMail looks for anything to send, and takes no lock.

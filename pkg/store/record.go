@@ -32,10 +32,12 @@ type Receipt struct {
 func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receipt, err error) {
 	// Hardly ever is a task written during its run. So the first attempt goes by
 	// the claims, guarded by their revisions, and only a later one reads again.
-	current := (*Tx).asClaimed
-	err = s.Update(ctx, func(tx *Tx) error {
-		tasks, err := current(tx, finished)
-		if current = (*Tx).lockClaimed; err != nil {
+	first := true
+	err = s.Update(ctx, func(tx *Tx) (err error) {
+		var tasks []*task.Task
+		if first {
+			tasks, first = asClaimed(finished), false
+		} else if tasks, err = tx.lockClaimed(finished); err != nil {
 			return err
 		}
 		receipt = Receipt{Runs: make([]*task.Run, len(finished)), NextDue: task.Never}
@@ -59,13 +61,14 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 	return receipt, err
 }
 
-func (*Tx) asClaimed(finished []Finished) ([]*task.Task, error) {
+// asClaimed copies the claims, so that a failed attempt leaves them as they were.
+func asClaimed(finished []Finished) []*task.Task {
 	tasks, copies := make([]*task.Task, len(finished)), make([]task.Task, len(finished))
 	for i, f := range finished {
 		copies[i], tasks[i] = *f.Claim, &copies[i]
 		tasks[i].State.Current, tasks[i].Effects = new(*f.Claim.State.Current), task.Effects{}
 	}
-	return tasks, nil
+	return tasks
 }
 
 func (tx *Tx) lockClaimed(finished []Finished) ([]*task.Task, error) {
