@@ -19,14 +19,14 @@ import (
 const flushAfter = 20 * time.Millisecond
 
 // newLog logs to standard error: for people on a terminal, otherwise as JSON.
-func newLog(level slog.Level) (log *slog.Logger, flush func()) {
+func newLog(level slog.Level) (*slog.Logger, *logOutput) {
 	// A log reader that goes away must not take the runs with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	out := &batchWriter{buffer: bufio.NewWriterSize(os.Stderr, 64<<10)}
+	out := &logOutput{buffer: bufio.NewWriterSize(os.Stderr, 64<<10)}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		return slog.New(terminalHandler(out, level)), out.flush
+		return slog.New(terminalHandler(out, level)), out
 	}
-	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), out.flush
+	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), out
 }
 
 func terminalHandler(out io.Writer, level slog.Level) slog.Handler {
@@ -42,13 +42,13 @@ func terminalHandler(out io.Writer, level slog.Level) slog.Handler {
 	})
 }
 
-// batchWriter spares a burst one system call for each run.
-type batchWriter struct {
+// logOutput spares a burst one system call for each run.
+type logOutput struct {
 	mu     sync.Mutex
 	buffer *bufio.Writer
 }
 
-func (w *batchWriter) Write(line []byte) (int, error) {
+func (w *logOutput) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(line) > w.buffer.Available() {
@@ -60,14 +60,20 @@ func (w *batchWriter) Write(line []byte) (int, error) {
 	return w.buffer.Write(line)
 }
 
-func (w *batchWriter) flush() {
+func (w *logOutput) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.flushLocked()
 }
 
-func (w *batchWriter) flushLocked() {
+func (w *logOutput) flushLocked() {
 	if w.buffer.Flush() != nil {
 		w.buffer.Reset(os.Stderr) // a full disk may pass; the buffer's error would not
 	}
 }
+
+// Stalled is always false, since Write waits for the reader.
+func (w *logOutput) Stalled() bool { return false }
+
+// Dropped is always zero, for the same reason.
+func (w *logOutput) Dropped() int64 { return 0 }

@@ -39,8 +39,8 @@ const ballast = 12 << 20
 
 func serve(ctx context.Context, s *settings) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
-	log, flush := newLog(s.logLevel)
-	defer flush()
+	log, output := newLog(s.logLevel)
+	defer output.flush()
 	if err := hideEnvironment(); err != nil {
 		log.Warn("commands may be able to read this node's environment", "error", err)
 	}
@@ -50,9 +50,9 @@ func serve(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", s.listen)
+	listener, err := listen(s, log)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
 	tokens, err := loadTokens(listener.Addr(), log)
@@ -70,7 +70,7 @@ func serve(ctx context.Context, s *settings) error {
 	}
 	defer db.Close()
 	node, err := engine.New(ctx, engine.Options{
-		Store: db, Log: log, Node: name, Labels: s.labels, Budget: s.budget.Std(),
+		Store: db, Log: log, LogOutput: output, Node: name, Labels: s.labels, Budget: s.budget.Std(),
 		MaxCommands: s.maxCommands, MaxRequests: s.maxRequests, NoCommands: s.noCommands,
 		Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
 		Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
@@ -94,7 +94,7 @@ func serve(ctx context.Context, s *settings) error {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	go func() { stopped <- web.Serve(listener) }()
 	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", describeDatabase(s.database), "node", name, "self_tick", s.selfTick)
-	flush()
+	output.flush()
 	if s.selfTick {
 		go node.SelfTick()
 	}

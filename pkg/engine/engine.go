@@ -48,6 +48,14 @@ type Options struct {
 	AllowLinkLocal           bool
 	Retention                store.Retention
 	PingURL                  string
+	// LogOutput, if set, tells how Log's lines are getting out.
+	LogOutput LogOutput
+}
+
+// LogOutput is a log that drops lines rather than wait for its reader.
+type LogOutput interface {
+	Stalled() bool
+	Dropped() int64
 }
 
 // Engine runs one node's ticks. The program must have called
@@ -55,6 +63,7 @@ type Options struct {
 type Engine struct {
 	store      *store.Store
 	log        *slog.Logger
+	logOutput  LogOutput
 	node       task.Node
 	placements []int64
 	budget     budget
@@ -90,7 +99,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	labels["node"] = o.Node
 	e := &Engine{
 		store: o.Store, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), budget: budget, pingURL: o.PingURL,
-		retention: cmp.Or(o.Retention, store.DefaultRetention),
+		logOutput: o.LogOutput, retention: cmp.Or(o.Retention, store.DefaultRetention),
 		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels, NoCommands: o.NoCommands,
 			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
@@ -112,8 +121,21 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	return e, nil
 }
 
-// Node describes this node.
-func (e *Engine) Node() task.Node { return e.node }
+// Node describes this node as it is now.
+func (e *Engine) Node() task.Node {
+	node := e.node
+	node.Draining = e.Draining()
+	node.LogStalled = e.logOutput != nil && e.logOutput.Stalled()
+	return node
+}
+
+// LogDropped counts the log's lines that nobody read in time.
+func (e *Engine) LogDropped() int64 {
+	if e.logOutput == nil {
+		return 0
+	}
+	return e.logOutput.Dropped()
+}
 
 // Sender is what this node sends notifications with.
 func (e *Engine) Sender() *notify.Sender { return e.sender }

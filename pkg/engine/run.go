@@ -27,7 +27,8 @@ type run struct {
 	mu      sync.Mutex
 	started time.Time // zero unless it is executing
 	cancel  context.CancelCauseFunc
-	stop    error // why it was canceled, which may be before it starts
+	stop    error  // why it was canceled, which may be before it starts
+	stuck   string // why it cannot be ended
 }
 
 func (e *Engine) execute(r *run) {
@@ -53,6 +54,13 @@ func (r *run) CancelWith(cancel context.CancelCauseFunc) {
 	if r.started, r.cancel = time.Now(), cancel; r.stop != nil {
 		cancel(r.stop)
 	}
+}
+
+// Stuck is called by the executor if it cannot end the run.
+func (r *run) Stuck(why string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stuck = why
 }
 
 func (r *run) cancelBecause(reason string) {

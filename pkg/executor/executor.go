@@ -38,7 +38,11 @@ type Job struct {
 	Output  *Capture // may be nil, if nobody follows the run
 	// Cancelable, if set, is first handed a way to end this run alone. That
 	// spares a caller with many runs a context for each.
-	Cancelable interface{ CancelWith(context.CancelCauseFunc) }
+	Cancelable interface {
+		CancelWith(context.CancelCauseFunc)
+		// Stuck is told why a run that should have ended may still be alive.
+		Stuck(why string)
+	}
 }
 
 func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }

@@ -12,14 +12,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// Ready reports whether the node could take a tick.
-func (s *Service) Ready(ctx context.Context) error {
-	if s.engine.Draining() {
-		return engine.ErrDraining
-	}
-	return s.store.Ping(ctx)
-}
-
 // Tick runs what is due. Without waiting it returns no counts. A caller that
 // hangs up stops nothing.
 func (s *Service) Tick(ctx context.Context, c Caller, params api.TickParams) (api.TickResult, error) {

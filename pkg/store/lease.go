@@ -36,6 +36,16 @@ func (s *Store) Release(ctx context.Context, lease int64) error {
 	})
 }
 
+// Leases returns every lease, lapsed or not, by id.
+func (tx *Tx) Leases() (map[int64]task.Lease, error) {
+	leases := map[int64]task.Lease{}
+	l := task.Lease{Length: tx.store.lease}
+	return leases, tx.rows("SELECT id, node, expires_at FROM tickrun_leases", nil, []any{&l.ID, &l.Node, &l.ExpiresAt}, func() error {
+		leases[l.ID] = l
+		return nil
+	})
+}
+
 // lockLiveLease locks the lease and then checks its expiry, counting the time
 // that the lock took. While it is locked, no sweep can take its runs.
 func (tx *Tx) lockLiveLease(lease int64) (expires task.Time, err error) {

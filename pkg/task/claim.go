@@ -1,6 +1,9 @@
 package task
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // postponement keeps a task that a node cannot read from blocking the head of
 // the queue, and is long enough to keep no default tick open.
@@ -10,6 +13,8 @@ const postponement = 70 * time.Second
 type Holder struct {
 	Node  string
 	Lease int64
+	// Timeout is the node's for a task that sets none. Zero is DefaultTimeout.
+	Timeout time.Duration
 }
 
 // DueAt is the earliest time at which a claim has work to do, or Never. While
@@ -106,6 +111,8 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 		s.Chain, s.Parents = nil, nil
 	}
 	f.StartedAt, f.Node, f.Lease, f.Seated = now, holder.Node, holder.Lease, t.Spec.Group != ""
+	f.Deadline = now.Add(cmp.Or(t.Spec.Timeout.Std(), holder.Timeout, DefaultTimeout))
+	f.NextDue = t.expectedAgain(now)
 	f.Missed, s.Unreported = s.Unreported, 0
 	s.Number++
 	s.Current, s.OverdueTold = f, false

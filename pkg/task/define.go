@@ -31,6 +31,7 @@ func (t *Task) Define(now Time, spec Spec) bool {
 		return false
 	}
 	t.Version++
+	t.keepGrace()
 	t.State.Problem, t.State.Postponed = "", 0
 	if t.Deleted || t.Unreadable != nil || !sameTiming(&t.Spec, &spec) {
 		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
@@ -51,6 +52,7 @@ func sameTiming(a, b *Spec) bool {
 // Delete leaves a tombstone. A run in progress goes on and is recorded.
 func (t *Task) Delete(now Time) {
 	t.Version++
+	t.keepGrace()
 	t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = Spec{Name: t.Spec.Name}, true, nil })
 	s := &t.State
 	if s.Current != nil {

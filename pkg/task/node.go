@@ -17,6 +17,14 @@ type Node struct {
 	// MaxTimeout is the longest timeout that fits the Budget. Zero is no limit.
 	Budget     Duration `json:"budget,omitempty"`
 	MaxTimeout Duration `json:"max_timeout,omitempty"`
+	// TickEvery is set on a node that ticks itself.
+	TickEvery Duration `json:"tick_every,omitempty"`
+
+	Draining bool `json:"draining,omitempty"`
+	Stopped  bool `json:"stopped,omitempty"` // it shut down cleanly
+	// Trouble is what the node is failing to do, such as "cannot record runs".
+	Trouble    string `json:"trouble,omitempty"`
+	LogStalled bool   `json:"log_stalled,omitempty"`
 
 	SeenAt   Time `json:"-"` // its start or its last tick
 	LastTick Time `json:"-"`
@@ -28,11 +36,13 @@ type Needs struct {
 	Kind      Kind
 	Placement int64
 	Timeout   time.Duration // zero if unset, which fits every node
+	// Target stands for the host that a request goes to. It is zero for a command.
+	Target int64
 }
 
 // Needs returns what the task asks of a node.
 func (s *Spec) Needs() Needs {
-	return Needs{Kind: s.Kind(), Placement: placement(s.RunsOn), Timeout: s.Timeout.Std()}
+	return Needs{Kind: s.Kind(), Placement: placement(s.RunsOn), Timeout: s.Timeout.Std(), Target: s.Target()}
 }
 
 // placement condenses a set of labels into one number. No labels give zero.

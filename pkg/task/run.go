@@ -53,6 +53,13 @@ type Run struct {
 	Error      string     `json:"error,omitempty"`
 	Skipped    int64      `json:"skipped"` // slots that this run outlasted
 	Missed     int64      `json:"missed"`  // slots that went by since the run before
+
+	// Silent marks a run in progress whose node has stopped renewing its lease.
+	// Unless the node is back by GraceUntil, the run is then lost.
+	Silent     bool       `json:"silent,omitempty"`
+	GraceUntil *time.Time `json:"grace_until,omitempty"`
+	// LateOutcome is how a lost run really ended, if its node told afterwards.
+	LateOutcome Outcome `json:"late_outcome,omitempty"`
 }
 
 // Result is what an executor reports of a run.

@@ -3,7 +3,10 @@
 // here reads a clock or a database.
 package task
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Spec is a task's definition, as a user wrote it. Runs never change it.
 // Unset fields stay unset, so that an export reads like the file it came from.
@@ -34,6 +37,8 @@ type Spec struct {
 	Retries    int       `json:"retries,omitempty"`
 	RetryDelay Duration  `json:"retry_delay,omitempty"`
 	RetryOn    []Outcome `json:"retry_on,omitempty"`
+	// OutageGrace is a pointer because zero, for none, differs from unset.
+	OutageGrace *Duration `json:"outage_grace,omitempty"`
 
 	Missed      MissedPolicy  `json:"missed,omitempty"`
 	MaxLateness Duration      `json:"max_lateness,omitempty"`
@@ -107,6 +112,22 @@ func (s *Spec) Kind() Kind {
 		return KindHTTP
 	}
 	return KindCommand
+}
+
+// Target condenses the host and port of a request into one number, which is
+// zero for a command. It reads the text, since a URL with secrets does not parse.
+func (s *Spec) Target() int64 {
+	if s.HTTP == nil {
+		return 0
+	}
+	host := s.HTTP.URL
+	if _, rest, found := strings.Cut(host, "://"); found {
+		host = rest
+	}
+	if end := strings.IndexAny(host, "/?#"); end >= 0 {
+		host = host[:end]
+	}
+	return hash(strings.ToLower(host[strings.LastIndexByte(host, '@')+1:]))
 }
 
 // Group limits how many of its tasks run at once, across all nodes.

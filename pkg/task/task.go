@@ -47,6 +47,8 @@ type State struct {
 	Parents  []string  `json:"parents,omitempty"` // succeeded since the last start
 	Retry    *Retry    `json:"retry,omitempty"`
 	Backfill *Backfill `json:"backfill,omitempty"`
+	// ParentPeriod is how often the parent that last made the task due runs.
+	ParentPeriod Duration `json:"parent_period,omitempty"`
 
 	Pause *Pause `json:"pause,omitempty"` // of this task
 	Hold  *Pause `json:"hold,omitempty"`  // of all tasks
@@ -88,6 +90,13 @@ type Flight struct {
 	Orphaned bool `json:"orphaned,omitempty"`
 	// Stop is why the holder should cancel the run, once somebody asked.
 	Stop string `json:"stop,omitempty"`
+	// Stuck is why the holder cannot end the run, although it should.
+	Stuck string `json:"stuck,omitempty"`
+
+	Deadline Time `json:"deadline,omitempty"` // when it times out
+	NextDue  Time `json:"next_due,omitempty"` // of the task, as seen at the claim; zero for never
+	// Grace is set once the definition has changed under the run.
+	Grace *GraceRule `json:"grace,omitempty"`
 }
 
 // Request is a run that waits for a claim and belongs to no schedule.
@@ -155,6 +164,18 @@ func (t *Task) CurrentRun(now Time) (Run, bool) {
 		Cause: f.Cause, Outcome: Running, Node: f.Node, StartedAt: f.StartedAt.Std(),
 		Exectime: max(now.Sub(f.StartedAt), 0).Seconds(), Skipped: f.Skipped, Missed: f.Missed,
 	}, true
+}
+
+// CurrentRunUnder is CurrentRun, marked as silent if its lease, among these, is.
+func (t *Task) CurrentRunUnder(now Time, leases map[int64]Lease) (Run, bool) {
+	run, ok := t.CurrentRun(now)
+	if !ok {
+		return run, false
+	}
+	if lease, known := leases[t.State.Current.Lease]; known && lease.Silent(now) {
+		run.Silent, run.GraceUntil = true, t.GraceEnd(lease).Ptr()
+	}
+	return run, true
 }
 
 // RecentOutcomes returns the latest outcomes, oldest first.

@@ -37,6 +37,9 @@ func (s *Spec) Validate() []Problem {
 	v.executor(s)
 	v.duration("timeout", s.Timeout, longestDuration)
 	v.retries(s)
+	if s.OutageGrace != nil {
+		v.duration("outage_grace", *s.OutageGrace, longestDuration)
+	}
 	if s.Overlap != "" {
 		checkChoice(&v, "overlap", s.Overlap, OverlapSkip, OverlapQueue, OverlapReplace)
 	}
