@@ -9,7 +9,7 @@ import (
 )
 
 // Need returns the path of the first of these programs that is installed.
-// With none it skips the test, except in CI, where a skip would hide a fault.
+// With none it calls Lacks.
 func Need(t testing.TB, programs ...string) string {
 	t.Helper()
 	for _, program := range programs {
@@ -17,11 +17,18 @@ func Need(t testing.TB, programs ...string) string {
 			return path
 		}
 	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not installed, and CI skips nothing", programs[0])
-	}
-	t.Skipf("%s is not installed", programs[0])
+	Lacks(t, programs[0]+" is not installed")
 	return ""
+}
+
+// Lacks skips a test that cannot run here, except in CI, where a skip would
+// hide a fault.
+func Lacks(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s, and CI skips nothing", reason)
+	}
+	t.Skip(reason)
 }
 
 // Eventually waits until done reports true. Its deadline is far off, so that a

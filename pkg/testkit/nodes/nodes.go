@@ -24,6 +24,8 @@ type Options struct {
 	Args       []string // more flags, which win over the usual ones
 	Env        []string // more NAME=value pairs, which win likewise
 	BuildFlags []string // for go build, such as -overlay
+	Program    string   // the trigger to run, such as BuildReleased's; by default, Build's
+	PipeLog    bool     // log to a pipe, for StallLog
 	NoToken    bool     // leave TICKRUN_TOKEN unset
 }
 
@@ -37,6 +39,7 @@ type Node struct {
 	cmd     *exec.Cmd
 	env     []string
 	logPath string
+	pipe    *logPipe // with Options.PipeLog
 	exited  chan struct{}
 }
 
@@ -62,9 +65,18 @@ func Launch(t testing.TB, options Options) *Node {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer log.Close()
+	if options.PipeLog {
+		n.pipe = pipeInto(t, log)
+		log = n.pipe.in
+	} else {
+		defer log.Close()
+	}
 
-	n.cmd = exec.Command(Build(t, "trigger", options.BuildFlags...), append([]string{"--listen", "127.0.0.1:0"}, options.Args...)...)
+	program := options.Program
+	if program == "" {
+		program = Build(t, "trigger", options.BuildFlags...)
+	}
+	n.cmd = exec.Command(program, append([]string{"--listen", "127.0.0.1:0"}, options.Args...)...)
 	database := cmp.Or(options.Database, filepath.Join(n.Dir, "tickrun.db"))
 	n.cmd.Env = slices.Concat(n.env, []string{"TICKRUN_DATABASE=" + database}, options.Env)
 	n.cmd.Dir, n.cmd.Stdout, n.cmd.Stderr = n.Dir, log, log
