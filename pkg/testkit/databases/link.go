@@ -26,6 +26,7 @@ func (c *Commit) LoseReply() { c.link.client.Close() }
 // link is one client's connection through the proxy.
 type link struct {
 	proxy          *Proxy
+	route          *route
 	ctx            context.Context
 	client, server net.Conn
 }
@@ -36,9 +37,13 @@ type inFlight struct {
 	due time.Time
 }
 
-func (p *Proxy) connect(ctx context.Context, client net.Conn) {
+func (p *Proxy) connect(ctx context.Context, route *route, client net.Conn) {
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(ctx, p.network, p.address)
+	if route.dropping.Load() {
+		<-ctx.Done()
+		return
+	}
+	server, err := new(net.Dialer).DialContext(ctx, route.network, route.address)
 	if err != nil {
 		return
 	}
@@ -46,7 +51,7 @@ func (p *Proxy) connect(ctx context.Context, client net.Conn) {
 	defer end()
 	context.AfterFunc(ctx, func() { server.Close() })
 
-	l := &link{proxy: p, ctx: ctx, client: client, server: server}
+	l := &link{proxy: p, route: route, ctx: ctx, client: client, server: server}
 	requests := make(chan inFlight, 1024)
 	go l.readRequests(requests)
 	go func() {
@@ -118,6 +123,9 @@ func (l *link) awaitPassage() bool {
 		case <-stall:
 		case <-l.ctx.Done():
 		}
+	}
+	if l.route.dropping.Load() {
+		<-l.ctx.Done()
 	}
 	return l.ctx.Err() == nil
 }

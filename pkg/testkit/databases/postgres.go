@@ -40,19 +40,29 @@ func StartPostgres(options Options) (*Server, error) {
 		if err != nil {
 			return err
 		}
-		command := []string{postgres, "-D", "data", "-h", "127.0.0.1", "-k", box.dir, "--max_connections=500"}
-		if !options.Durable {
-			command = append(command, "--fsync=off", "--full_page_writes=off", "--wal_level=minimal", "--max_wal_senders=0")
-		}
-		if options.TLS {
-			command = append(command, "--ssl=on", "--ssl_cert_file="+s.Certificates.Cert, "--ssl_key_file="+s.Certificates.Key)
-			s.tlsOptions = "sslmode=verify-full&sslrootcert=" + s.Certificates.CA
-		}
-		return onFreePort(func(port string) error {
-			s.command = append(command, "-p", port)
-			s.url = fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", user, s.password, loopback(port))
-			s.socketOptions = "host=" + box.dir + "&port=" + port
-			return s.Restart()
-		})
+		return s.servePostgres(postgres)
+	})
+}
+
+func (s *Server) servePostgres(program string) error {
+	box := s.sandbox
+	command := []string{program, "-D", "data", "-h", "127.0.0.1", "-k", box.dir, "--max_connections=500"}
+	if !s.options.Durable {
+		command = append(command, "--fsync=off", "--full_page_writes=off")
+	}
+	if s.options.Replicas {
+		command = append(command, "--wal_keep_size=1GB")
+	} else if !s.options.Durable {
+		command = append(command, "--wal_level=minimal", "--max_wal_senders=0")
+	}
+	if s.options.TLS {
+		command = append(command, "--ssl=on", "--ssl_cert_file="+s.Certificates.Cert, "--ssl_key_file="+s.Certificates.Key)
+		s.tlsOptions = "sslmode=verify-full&sslrootcert=" + s.Certificates.CA
+	}
+	return onFreePort(func(port string) error {
+		s.command = append(command, "-p", port)
+		s.url = fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", user, s.password, loopback(port))
+		s.socketOptions = "host=" + box.dir + "&port=" + port
+		return s.Restart()
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,11 +20,11 @@ type Proxy struct {
 	// URL reaches the database through the proxy, with TLS off.
 	URL string
 
-	listener         net.Listener
-	network, address string
-	read             func(*bufio.Reader) (message, error)
+	listener net.Listener
+	read     func(*bufio.Reader) (message, error)
 
 	mu         sync.Mutex
+	route      *route          // of new connections
 	uncut      context.Context // done from Cut until Heal; connections live no longer
 	cut        context.CancelFunc
 	stall      chan struct{} // not nil from Stall until Heal, which closes it
@@ -32,24 +33,38 @@ type Proxy struct {
 	nextCommit []func(*Commit)
 }
 
-// NewProxy starts a proxy on loopback for a postgres:// or mysql:// URL.
-func NewProxy(url string) (*Proxy, error) {
-	p := &Proxy{}
+// route is the way to the server that some connections share.
+type route struct {
+	network, address string
+	dropping         atomic.Bool
+}
+
+func routeTo(url string) (*route, error) {
 	if isMySQL(url) {
 		config, err := dburl.MySQL(url)
 		if err != nil {
 			return nil, err
 		}
-		p.read, p.network, p.address = readMySQL, config.Net, config.Addr
-	} else {
-		config, err := pgurl.Postgres(url)
-		if err != nil {
-			return nil, err
-		}
-		p.read = readPostgres
-		p.network, p.address = pgconn.NetworkAddress(config.Host, config.Port)
+		return &route{network: config.Net, address: config.Addr}, nil
 	}
-	var err error
+	config, err := pgurl.Postgres(url)
+	if err != nil {
+		return nil, err
+	}
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	return &route{network: network, address: address}, nil
+}
+
+// NewProxy starts a proxy on loopback for a postgres:// or mysql:// URL.
+func NewProxy(url string) (*Proxy, error) {
+	route, err := routeTo(url)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{route: route, read: readPostgres}
+	if isMySQL(url) {
+		p.read = readMySQL
+	}
 	if p.listener, err = net.Listen("tcp", loopback("0")); err != nil {
 		return nil, err
 	}
@@ -81,10 +96,35 @@ func (p *Proxy) Stall() {
 	}
 }
 
-// Heal ends a cut and a stall.
+// Drop loses all packets, as a firewall that forgot its connections does. Those
+// that are open, or are opened before Heal, never hear anything again: neither
+// an answer nor a hang-up.
+func (p *Proxy) Drop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.route.dropping.Store(true)
+}
+
+// Redirect sends new connections to the server of another URL, as the address
+// of a managed database does after a failover.
+func (p *Proxy) Redirect(url string) error {
+	route, err := routeTo(url)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.route = route
+	return nil
+}
+
+// Heal ends a cut and a stall, and lets new connections through after Drop.
 func (p *Proxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.route.dropping.Load() {
+		p.route = &route{network: p.route.network, address: p.route.address}
+	}
 	if p.uncut.Err() != nil {
 		p.uncut, p.cut = context.WithCancel(context.Background())
 	}
@@ -154,7 +194,7 @@ func (p *Proxy) accept() {
 			return
 		}
 		p.mu.Lock()
-		go p.connect(p.uncut, client)
+		go p.connect(p.uncut, p.route, client)
 		p.mu.Unlock()
 	}
 }

@@ -34,6 +34,7 @@ type sandbox struct {
 
 	program *exec.Cmd
 	exited  chan struct{}
+	frozen  *os.Process // a child of the program that was stopped, and would hold up its end
 }
 
 func newSandbox(crash syscall.Signal) (*sandbox, error) {
@@ -139,6 +140,10 @@ func (s *sandbox) failure(cause error) error {
 func (s *sandbox) kill() {
 	if s.program != nil {
 		_ = s.program.Process.Signal(s.crash) // fails only if it has ended already
+		if s.frozen != nil {
+			_ = s.frozen.Kill() // likewise
+			s.frozen = nil
+		}
 		<-s.exited
 	}
 }

@@ -3,6 +3,7 @@ package databases
 import (
 	"crypto/rand"
 	"syscall"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/dburl"
 )
@@ -16,6 +17,8 @@ type Options struct {
 	Durable bool
 	// TLS offers TLS too, under a throwaway authority. See Server.TLSURL.
 	TLS bool
+	// Replicas lets a PostgreSQL server have them. See Server.StartReplica.
+	Replicas bool
 }
 
 // Server is a private database server on loopback. It ends, and its files go,
@@ -31,6 +34,9 @@ type Server struct {
 	url           string // of a database that always exists
 	socketOptions string
 	tlsOptions    string
+	options       Options
+	startedAt     time.Time
+	unsaved       bool // PostgreSQL has synchronous_commit off
 }
 
 func startServer(crash syscall.Signal, options Options, setUp func(*Server) error) (*Server, error) {
@@ -38,7 +44,7 @@ func startServer(crash syscall.Signal, options Options, setUp func(*Server) erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{sandbox: box, password: rand.Text()}
+	s := &Server{sandbox: box, password: rand.Text(), options: options}
 	if options.TLS {
 		s.Certificates, err = writeCertificates(box)
 	}
@@ -69,11 +75,16 @@ func (s *Server) TLSURL(url string) string {
 func (s *Server) Crash() { s.sandbox.kill() }
 
 // Restart crashes the server, and returns when it is back on the same port
-// with all that was committed.
+// with all that was committed, or all until StopSaving.
 func (s *Server) Restart() error {
 	s.Crash()
+	if err := s.saveAgain(); err != nil {
+		return err
+	}
 	// Only this server can answer on the socket, whoever holds the port.
-	return s.sandbox.serve(s.command, s.SocketURL(s.url))
+	err := s.sandbox.serve(s.command, s.SocketURL(s.url))
+	s.startedAt = time.Now()
+	return err
 }
 
 // Stop ends the server and removes its files.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // for Open
 
 	"github.com/tickrun/tickrun/pkg/dburl"
 	"github.com/tickrun/tickrun/pkg/dburl/pgurl"
@@ -22,8 +23,11 @@ const (
 	dropPatience = 10 * time.Second
 )
 
-// Open connects to a postgres:// or mysql:// URL, for a test's own SQL.
+// Open connects to a postgres:// or mysql:// URL or a SQLite file, for a test's own SQL.
 func Open(url string) (*sql.DB, error) {
+	if isSQLite(url) {
+		return sql.Open("sqlite", fmt.Sprintf("%s?_pragma=busy_timeout(%d)", url, patience.Milliseconds()))
+	}
 	if !isMySQL(url) {
 		config, err := pgurl.Postgres(url)
 		if err != nil {
@@ -43,6 +47,8 @@ func Open(url string) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
+func isSQLite(url string) bool { return !strings.Contains(url, "://") }
+
 func isMySQL(url string) bool { return strings.HasPrefix(url, "mysql://") }
 
 func execute(url, statement string, limit time.Duration) error {
@@ -57,6 +63,32 @@ func execute(url, statement string, limit time.Duration) error {
 		return fmt.Errorf("%s on %s: %w", statement, dburl.Redact(url), err)
 	}
 	return nil
+}
+
+// query reads the one row that a statement returns.
+func query(url, statement string, into ...any) error {
+	db, err := Open(url)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := db.QueryRowContext(ctx, statement).Scan(into...); err != nil {
+		return fmt.Errorf("%s on %s: %w", statement, dburl.Redact(url), err)
+	}
+	return nil
+}
+
+// awaitTrue repeats a query until it returns true.
+func awaitTrue(url, condition string) error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var holds bool
+		if err := query(url, condition, &holds); err != nil || holds {
+			return err
+		}
+	}
+	return fmt.Errorf("%s on %s stays false", condition, dburl.Redact(url))
 }
 
 func createDatabase(serverURL string) (string, error) {
