@@ -57,6 +57,7 @@ func (s *snapshot) overall() []family {
 		runs.with(float64(s.totals.Outcomes[outcome]), label("outcome", string(outcome))...)
 	}
 	c := s.counts
+	failed := c.Failed - c.FailedRunning // each task has one status
 	return []family{
 		runs,
 		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.totals.Skipped)),
@@ -65,9 +66,9 @@ func (s *snapshot) overall() []family {
 		histogram("run_lateness_seconds", "How long after they were due runs started.", store.LatenessBounds, &s.totals.Lateness),
 		gauge("last_tick_timestamp_seconds", "When any node was last ticked, or 0.").with(seconds(s.cluster.LastTick)),
 		gauge("tasks", "Tasks, by status.").
-			with(float64(c.Tasks-c.Running-c.Failed), label("status", task.StatusIdle.String())...).
+			with(float64(c.Tasks-c.Running-failed), label("status", task.StatusIdle.String())...).
 			with(float64(c.Running), label("status", task.StatusRunning.String())...).
-			with(float64(c.Failed), label("status", task.StatusFailed.String())...),
+			with(float64(failed), label("status", task.StatusFailed.String())...),
 		gauge("overdue_tasks", "Tasks that have been due for 90 seconds and have not started.").with(float64(c.Overdue)),
 		gauge("paused_tasks", "Tasks that are paused.").with(float64(c.Paused)),
 		gauge("unrunnable_tasks", "Scheduled tasks that no node's labels, budget and executors allow.").with(float64(s.unrunnable)),

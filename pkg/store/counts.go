@@ -1,25 +1,52 @@
 package store
 
 import (
-	"slices"
+	"fmt"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // Counts says how many tasks there are, and in what condition.
-type Counts struct{ Tasks, Running, Failed, Overdue, Paused int64 }
+type Counts struct {
+	Tasks, Running, Overdue, Paused int64
+	// Failed counts the tasks that have failed and not succeeded since.
+	// FailedRunning of them are running again.
+	Failed, FailedRunning int64
+	// Unreadable counts the due tasks whose definition a node could not read.
+	Unreadable int64
+}
 
-// Counts reads indexes only as far as tasks are due or troubled.
+// Only a postponement puts a task's due_at off and leaves its overdue_at.
+var isPostponed = fmt.Sprintf("s.overdue_at < s.due_at + %d", task.OverdueAfter.Milliseconds())
+
+// Counts reads the rows of tasks only as far as they are due or troubled.
 func (tx *Tx) Counts() (c Counts, err error) {
 	const count = "(SELECT COUNT(*) FROM tickrun_states s WHERE "
-	err = tx.scan("SELECT (SELECT COALESCE(MAX(id), 0) FROM tickrun_states) - "+count+"s.deleted = 1), "+
-		count+dueBy+" AND "+isRunning+" AND "+exists+"), "+
-		count+"s.failing = 1 AND "+isFree+"), "+
-		count+isOverdue+"), "+
-		count+"s.paused_until > 0 AND s.paused_until > ?)",
-		slices.Concat([]any{tx.runningBound()}, tx.overdueArgs(), []any{tx.Now}),
-		&c.Tasks, &c.Running, &c.Failed, &c.Overdue, &c.Paused)
+	err = tx.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) - "+count+"s.deleted = 1), "+
+		count+"s.paused_until > 0 AND s.paused_until > ?)", []any{tx.Now}, &c.Tasks, &c.Paused)
+	if err != nil {
+		return c, err
+	}
+	err = tx.scan("SELECT COUNT(*), "+countIf(isRunning)+" FROM tickrun_states s WHERE s.failing = 1",
+		nil, &c.Failed, &c.FailedRunning)
+	if err != nil {
+		return c, err
+	}
+	columns := countIf(isRunning+" AND "+exists) + ", " + countIf("s.overdue_at <= ?") + ", " + countIf(isPostponed)
+	err = tx.scan("SELECT "+columns+" FROM tickrun_states s WHERE "+dueBy,
+		[]any{tx.Now, tx.Now.Add(task.OverdueAfter)}, &c.Running, &c.Overdue, &c.Unreadable)
 	return c, err
+}
+
+func countIf(condition string) string { return "COUNT(CASE WHEN " + condition + " THEN 1 END)" }
+
+// RunningTasks returns the tasks with a run in progress, deleted ones too.
+func (tx *Tx) RunningTasks() ([]*task.Task, error) { return tx.runningTasks("") }
+
+// OldestEvent returns when the first event that waits for a channel was queued.
+func (tx *Tx) OldestEvent(channel string) (queued task.Time, err error) {
+	err = tx.scan("SELECT created_at FROM tickrun_outbox WHERE channel = ? ORDER BY id LIMIT 1", []any{channel}, &queued)
+	return queued, err
 }
 
 // TroubledFirst returns up to limit tasks: the failing and overdue, then the

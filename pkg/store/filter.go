@@ -60,7 +60,7 @@ func (tx *Tx) criteria(f *TaskFilter) (all []criterion) {
 	case *f.Status == task.StatusRunning:
 		indexed("tickrun_states_due", dueBy+" AND "+isRunning, tx.runningBound())
 	case *f.Status == task.StatusFailed:
-		indexed("tickrun_states_failing", "s.failing = 1 AND "+isFree)
+		indexed("tickrun_states_failing", "s.failing = 1") // also while it runs again
 	default:
 		all = append(all, criterion{check: "s.status = 0"})
 	}
