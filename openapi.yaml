@@ -41,15 +41,18 @@ paths:
       operationId: sweep
       summary: Record the runs of dead nodes as lost
       x-role: tick
-      description: Any body is ignored.
+      description: "`force` needs the operator role. Any body is ignored."
       parameters:
         - name: older_than
           in: query
-          description: Only runs that started longer ago. Those under a live lease are reported.
+          description: Only runs that started longer ago. Those that are live or silent are reported.
           schema: {type: string, example: 5m}
         - name: force
           in: query
-          description: Cancel the reported runs through their nodes. Needs `older_than`.
+          description: |
+            Cancel the reported runs through their nodes, and record the silent ones as lost without waiting
+            for their grace to end. A silent run may still be going, and its task may then overlap it.
+            Needs `older_than` and the operator role.
           schema: {type: boolean}
       responses:
         "200":
@@ -85,7 +88,9 @@ paths:
       security: []
       responses:
         "200":
-          description: The database answers. Otherwise, or while the node shuts down, 503.
+          description: |
+            The node can work. It answers 503, with the reason, while it shuts down, while the database
+            is away or takes no writes, and while it cannot claim or record runs.
           content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
         default: {$ref: "#/components/responses/Failure"}
   /openapi.yaml:
@@ -107,7 +112,7 @@ paths:
       x-role: read
       parameters:
         - {name: q, in: query, description: "Part of the name, in either case.", schema: {type: string}}
-        - {name: status, in: query, schema: {$ref: "#/components/schemas/TaskStatus"}}
+        - {name: status, in: query, description: "`failed` also finds a failing task that is running again.", schema: {$ref: "#/components/schemas/TaskStatus"}}
         - {name: paused, in: query, schema: {type: boolean}}
         - {name: overdue, in: query, description: Only overdue tasks., schema: {type: boolean}}
         - {name: tag, in: query, schema: {type: string}}
@@ -252,6 +257,7 @@ paths:
       operationId: cancelBackfill
       summary: Drop the rest of a backfill
       x-role: operator
+      description: A run in progress is spared, and goes on to its end.
       responses:
         "200":
           description: The backfill as it stood.
@@ -335,6 +341,22 @@ paths:
         "200":
           description: How many were resumed, and the slots that went by.
           content: {application/json: {schema: {$ref: "#/components/schemas/BulkResumed"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/rewind:
+    post:
+      operationId: rewind
+      summary: Bring stored times back from the future
+      x-role: operator
+      description: |
+        For after the database's clock was ahead and is right again. Slots, retries and waiting runs come back
+        to the present, and a slot that ran early will run again at its true time. Tasks whose times are right
+        are left alone, so it is safe to repeat. The history is not changed.
+      parameters:
+        - {name: dry_run, in: query, description: Only count the tasks., schema: {type: boolean}}
+      responses:
+        "200":
+          description: What changed, or would.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RewindResult"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/apply:
     post:
@@ -562,6 +584,12 @@ components:
         retries: {type: integer, minimum: 0}
         retry_delay: {$ref: "#/components/schemas/Duration"}
         retry_on: {type: array, items: {$ref: "#/components/schemas/Outcome"}}
+        outage_grace:
+          type: string
+          example: 30m
+          description: |
+            How long a run may outlive its node's lease; `0s` is not at all. By default, until the task
+            is next due, and at most ten leases. It never passes the timeout.
         missed: {type: string, enum: [once, skip, all]}
         max_lateness: {$ref: "#/components/schemas/Duration"}
         overlap: {type: string, enum: [skip, queue, replace]}
@@ -620,6 +648,12 @@ components:
         error: {type: string}
         skipped: {type: integer, format: int64, description: Slots that this run outlasted.}
         missed: {type: integer, format: int64, description: Slots that went by since the run before.}
+        silent: {type: boolean, description: "Its node has stopped renewing its lease. `outcome` stays `running`."}
+        grace_until: {type: string, format: date-time, description: "When a silent run counts as lost, unless its node is back."}
+        late_outcome:
+          description: How a lost run really ended, if its node told afterwards.
+          type: string
+          enum: [succeeded, failed, timed_out, canceled, interrupted]
 
     Task:
       allOf:
@@ -646,6 +680,7 @@ components:
         consecutive_failures: {type: integer, format: int64}
         recent: {type: array, items: {$ref: "#/components/schemas/Outcome"}, description: "The latest outcomes, oldest first."}
         overdue: {type: boolean, description: Due for 90 seconds and not started.}
+        stuck: {type: boolean, description: "Its run should have ended and has not. `why` gives the reason."}
         problem: {type: string, description: "Its definition cannot be read, or no node can run it."}
         why: {type: string, description: "Why it is or is not running, in a sentence."}
         children: {type: array, items: {type: string}, description: Tasks that follow this one. Not given in lists.}
@@ -703,9 +738,21 @@ components:
       properties:
         swept: {type: integer, description: How many runs were recorded as lost.}
         lost: {type: array, items: {$ref: "#/components/schemas/Run"}}
-        live: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Older than `older_than`, under a live lease, and left alone."}
-        canceled: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "The same, and told to stop by `force`."}
+        live: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Older than `older_than` and left alone: under a live lease, or `silent` and within their grace."}
+        canceled: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Older than `older_than`, under a live lease, and told to stop by `force`."}
         truncated: {type: boolean, description: A list was cut short.}
+        warning: {type: string, description: "The risk, when `force` ended the grace of silent runs."}
+    RewindResult:
+      type: object
+      required: [dry_run, now, changed, running]
+      properties:
+        dry_run: {type: boolean}
+        now: {type: string, format: date-time, description: "The database's clock, to which times are brought back."}
+        changed: {type: integer, description: "How many tasks were changed, or would be."}
+        running:
+          type: integer
+          description: Tasks left as they are, since their run in progress began ahead of its time. Rewind again once it has ended.
+        warning: {type: string, description: What follows for the changed tasks.}
     PendingRun:
       type: object
       required: [task, number, state, why]
@@ -833,26 +880,53 @@ components:
 
     Status:
       type: object
-      required: [healthy, summary, now, version, ticking, nodes, tasks, channels, caller]
+      required: [healthy, summary, troubles, now, version, ticking, nodes, tasks, channels, caller]
       properties:
-        healthy: {type: boolean}
+        healthy: {type: boolean, description: There are no troubles.}
         summary: {type: string, description: A sentence on health.}
+        troubles: {type: array, items: {$ref: "#/components/schemas/Trouble"}, description: "At most one of each kind, the gravest first."}
         now: {type: string, format: date-time, description: The database's clock.}
         version: {type: string, description: Of the node that answers.}
         last_tick_at: {type: string, format: date-time}
-        ticking: {type: boolean, description: A tick has come lately.}
-        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}, description: Nodes that hold runs or were ticked lately.}
+        ticking: {type: boolean, description: "A tick has come lately, and not only from a self-ticking node that is gone."}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}, description: "Nodes that hold runs, were ticked lately or have gone silent."}
         tasks: {$ref: "#/components/schemas/TaskCounts"}
         channels: {type: array, items: {$ref: "#/components/schemas/ChannelHealth"}}
         pause_all: {$ref: "#/components/schemas/Pause"}
         caller: {$ref: "#/components/schemas/Caller"}
+    Trouble:
+      type: object
+      required: [kind, message, advice]
+      properties:
+        kind: {$ref: "#/components/schemas/TroubleKind"}
+        message: {type: string, description: "What is wrong, in a sentence."}
+        advice: {type: string, description: What to do about it.}
+    TroubleKind:
+      type: string
+      description: Later versions may add kinds.
+      enum:
+        - database
+        - no_ticks
+        - future_times
+        - silent_node
+        - failing_node
+        - stuck_run
+        - draining_node
+        - stalled_log
+        - all_paused
+        - failing_task
+        - overdue_task
+        - unrunnable_task
+        - failing_channel
     TaskCounts:
       type: object
-      required: [total, running, failed, overdue, paused, unrunnable]
+      required: [total, running, silent, stuck, failed, overdue, paused, unrunnable]
       properties:
         total: {type: integer}
         running: {type: integer}
-        failed: {type: integer}
+        silent: {type: integer, description: Running on a node that has stopped renewing its lease.}
+        stuck: {type: integer, description: "Running well past the timeout, or on a node that cannot end the run."}
+        failed: {type: integer, description: "Failed and not succeeded since, also while running again."}
         overdue: {type: integer}
         paused: {type: integer}
         unrunnable: {type: integer}
@@ -865,6 +939,10 @@ components:
         labels: {type: object, additionalProperties: {type: string}}
         last_seen_at: {type: string, format: date-time}
         running: {type: integer, description: Runs that it holds.}
+        silent: {type: boolean, description: "It has stopped renewing its lease, or ticking itself, and did not shut down."}
+        draining: {type: boolean, description: "It is shutting down, and starts nothing."}
+        trouble: {type: string, description: What it is failing to do., example: cannot record runs}
+        log_stalled: {type: boolean, description: "Nothing reads its log, so lines are dropped."}
         commands: {type: boolean, description: False under `--no-commands`.}
         budget: {$ref: "#/components/schemas/Duration"}
     Caller:

@@ -111,6 +111,10 @@ func definitionFields(t *api.Task) []term.Field {
 		}
 		return at.Format(time.RFC3339)
 	}
+	var grace string
+	if t.OutageGrace != nil {
+		grace = t.OutageGrace.String()
+	}
 	list := func(words []string) string { return strings.Join(words, ", ") }
 	return []term.Field{
 		field("command", t.Command),
@@ -127,6 +131,7 @@ func definitionFields(t *api.Task) []term.Field {
 		field("retries", when(t.Retries > 0, strconv.Itoa(t.Retries))),
 		field("retry_delay", durationIfSet(t.RetryDelay)),
 		field("retry_on", list(texts(t.RetryOn))),
+		field("outage_grace", grace),
 		field("missed", string(t.Missed)),
 		field("max_lateness", durationIfSet(t.MaxLateness)),
 		field("overlap", string(t.Overlap)),

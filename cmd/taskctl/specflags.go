@@ -56,6 +56,9 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	f.setters["retries"] = func(s *spec) { s.Retries = *retries }
 	f.duration("retry-delay", "the first backoff (default 10s)", func(s *spec) *task.Duration { return &s.RetryDelay })
 	keywords(f, "retry-on", "outcomes to retry: failed (the default), timed_out, lost, interrupted", func(s *spec) *[]task.Outcome { return &s.RetryOn })
+	var grace task.Duration
+	durationFlag(cmd, &grace, "outage-grace", "how long a run may outlive its node's lease, or 0 (default: until next due)")
+	f.setters["outage-grace"] = func(s *spec) { s.OutageGrace = &grace }
 
 	var policies spec
 	choiceFlag(cmd, &policies.Missed, "missed", "slots that no tick started on time", task.MissedOnce, task.MissedSkip, task.MissedAll)

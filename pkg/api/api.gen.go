@@ -107,6 +107,57 @@ func (e TaskStatus) Valid() bool {
 	}
 }
 
+// Defines values for TroubleKind.
+const (
+	TroubleKindAllPaused      TroubleKind = "all_paused"
+	TroubleKindDatabase       TroubleKind = "database"
+	TroubleKindDrainingNode   TroubleKind = "draining_node"
+	TroubleKindFailingChannel TroubleKind = "failing_channel"
+	TroubleKindFailingNode    TroubleKind = "failing_node"
+	TroubleKindFailingTask    TroubleKind = "failing_task"
+	TroubleKindFutureTimes    TroubleKind = "future_times"
+	TroubleKindNoTicks        TroubleKind = "no_ticks"
+	TroubleKindOverdueTask    TroubleKind = "overdue_task"
+	TroubleKindSilentNode     TroubleKind = "silent_node"
+	TroubleKindStalledLog     TroubleKind = "stalled_log"
+	TroubleKindStuckRun       TroubleKind = "stuck_run"
+	TroubleKindUnrunnableTask TroubleKind = "unrunnable_task"
+)
+
+// Valid indicates whether the value is a known member of the TroubleKind enum.
+func (e TroubleKind) Valid() bool {
+	switch e {
+	case TroubleKindAllPaused:
+		return true
+	case TroubleKindDatabase:
+		return true
+	case TroubleKindDrainingNode:
+		return true
+	case TroubleKindFailingChannel:
+		return true
+	case TroubleKindFailingNode:
+		return true
+	case TroubleKindFailingTask:
+		return true
+	case TroubleKindFutureTimes:
+		return true
+	case TroubleKindNoTicks:
+		return true
+	case TroubleKindOverdueTask:
+		return true
+	case TroubleKindSilentNode:
+		return true
+	case TroubleKindStalledLog:
+		return true
+	case TroubleKindStuckRun:
+		return true
+	case TroubleKindUnrunnableTask:
+		return true
+	default:
+		return false
+	}
+}
+
 // Action defines model for Action.
 type Action string
 
@@ -306,13 +357,27 @@ type Node struct {
 	Budget Duration `json:"budget,omitempty,omitzero"`
 
 	// Commands False under `--no-commands`.
-	Commands   bool              `json:"commands"`
+	Commands bool `json:"commands"`
+
+	// Draining It is shutting down, and starts nothing.
+	Draining   bool              `json:"draining,omitempty,omitzero"`
 	Labels     map[string]string `json:"labels,omitempty,omitzero"`
 	LastSeenAt time.Time         `json:"last_seen_at"`
-	Name       string            `json:"name"`
+
+	// LogStalled Nothing reads its log, so lines are dropped.
+	LogStalled bool   `json:"log_stalled,omitempty,omitzero"`
+	Name       string `json:"name"`
 
 	// Running Runs that it holds.
-	Running int    `json:"running"`
+	Running int `json:"running"`
+
+	// Silent It has stopped renewing its lease, or ticking itself, and did not shut down.
+	Silent bool `json:"silent,omitempty,omitzero"`
+
+	// Trouble What it is failing to do.
+	//
+	// Example: cannot record runs
+	Trouble string `json:"trouble,omitempty,omitzero"`
 	Version string `json:"version,omitempty,omitzero"`
 }
 
@@ -372,6 +437,22 @@ type Resumed struct {
 	WasPaused   bool   `json:"was_paused"`
 }
 
+// RewindResult defines model for RewindResult.
+type RewindResult struct {
+	// Changed How many tasks were changed, or would be.
+	Changed int  `json:"changed"`
+	DryRun  bool `json:"dry_run"`
+
+	// Now The database's clock, to which times are brought back.
+	Now time.Time `json:"now"`
+
+	// Running Tasks left as they are, since their run in progress began ahead of its time. Rewind again once it has ended.
+	Running int `json:"running"`
+
+	// Warning What follows for the changed tasks.
+	Warning string `json:"warning,omitempty,omitzero"`
+}
+
 // Role defines model for Role.
 type Role = auth.Role
 
@@ -428,12 +509,14 @@ type Spec = task.Spec
 
 // Status defines model for Status.
 type Status struct {
-	Caller     Caller          `json:"caller"`
-	Channels   []ChannelHealth `json:"channels"`
-	Healthy    bool            `json:"healthy"`
-	LastTickAt time.Time       `json:"last_tick_at,omitempty,omitzero"`
+	Caller   Caller          `json:"caller"`
+	Channels []ChannelHealth `json:"channels"`
 
-	// Nodes Nodes that hold runs or were ticked lately.
+	// Healthy There are no troubles.
+	Healthy    bool      `json:"healthy"`
+	LastTickAt time.Time `json:"last_tick_at,omitempty,omitzero"`
+
+	// Nodes Nodes that hold runs, were ticked lately or have gone silent.
 	Nodes []Node `json:"nodes"`
 
 	// Now The database's clock.
@@ -444,8 +527,11 @@ type Status struct {
 	Summary string     `json:"summary"`
 	Tasks   TaskCounts `json:"tasks"`
 
-	// Ticking A tick has come lately.
+	// Ticking A tick has come lately, and not only from a self-ticking node that is gone.
 	Ticking bool `json:"ticking"`
+
+	// Troubles At most one of each kind, the gravest first.
+	Troubles []Trouble `json:"troubles"`
 
 	// Version Of the node that answers.
 	Version string `json:"version"`
@@ -453,10 +539,10 @@ type Status struct {
 
 // SweepResult Each list holds at most 1,000 runs.
 type SweepResult struct {
-	// Canceled The same, and told to stop by `force`.
+	// Canceled Older than `older_than`, under a live lease, and told to stop by `force`.
 	Canceled []Run `json:"canceled"`
 
-	// Live Older than `older_than`, under a live lease, and left alone.
+	// Live Older than `older_than` and left alone: under a live lease, or `silent` and within their grace.
 	Live []Run `json:"live"`
 	Lost []Run `json:"lost"`
 
@@ -465,6 +551,9 @@ type SweepResult struct {
 
 	// Truncated A list was cut short.
 	Truncated bool `json:"truncated,omitempty,omitzero"`
+
+	// Warning The risk, when `force` ended the grace of silent runs.
+	Warning string `json:"warning,omitempty,omitzero"`
 }
 
 // TaskChange defines model for TaskChange.
@@ -483,10 +572,17 @@ type TaskChange struct {
 
 // TaskCounts defines model for TaskCounts.
 type TaskCounts struct {
-	Failed     int `json:"failed"`
-	Overdue    int `json:"overdue"`
-	Paused     int `json:"paused"`
-	Running    int `json:"running"`
+	// Failed Failed and not succeeded since, also while running again.
+	Failed  int `json:"failed"`
+	Overdue int `json:"overdue"`
+	Paused  int `json:"paused"`
+	Running int `json:"running"`
+
+	// Silent Running on a node that has stopped renewing its lease.
+	Silent int `json:"silent"`
+
+	// Stuck Running well past the timeout, or on a node that cannot end the run.
+	Stuck      int `json:"stuck"`
 	Total      int `json:"total"`
 	Unrunnable int `json:"unrunnable"`
 }
@@ -533,7 +629,10 @@ type TaskState struct {
 	// RunNumber The latest run's number; 0 before the first.
 	RunNumber int64      `json:"run_number"`
 	Status    TaskStatus `json:"status"`
-	Totals    Totals     `json:"totals"`
+
+	// Stuck Its run should have ended and has not. `why` gives the reason.
+	Stuck  bool   `json:"stuck,omitempty,omitzero"`
+	Totals Totals `json:"totals"`
 
 	// Version Grows when the definition changes.
 	Version int64 `json:"version"`
@@ -588,6 +687,21 @@ type Totals struct {
 	Skipped  int64 `json:"skipped"`
 }
 
+// Trouble defines model for Trouble.
+type Trouble struct {
+	// Advice What to do about it.
+	Advice string `json:"advice"`
+
+	// Kind Later versions may add kinds.
+	Kind TroubleKind `json:"kind"`
+
+	// Message What is wrong, in a sentence.
+	Message string `json:"message"`
+}
+
+// TroubleKind Later versions may add kinds.
+type TroubleKind string
+
 // WaitingRun A manual run or a retry that has not started.
 type WaitingRun struct {
 	// Attempt 1 for a manual run; more for a retry.
@@ -627,10 +741,12 @@ type TaskReply = Task
 
 // SweepParams defines parameters for Sweep.
 type SweepParams struct {
-	// OlderThan Only runs that started longer ago. Those under a live lease are reported.
+	// OlderThan Only runs that started longer ago. Those that are live or silent are reported.
 	OlderThan string `form:"older_than,omitempty" json:"older_than,omitempty,omitzero"`
 
-	// Force Cancel the reported runs through their nodes. Needs `older_than`.
+	// Force Cancel the reported runs through their nodes, and record the silent ones as lost without waiting
+	// for their grace to end. A silent run may still be going, and its task may then overlap it.
+	// Needs `older_than` and the operator role.
 	Force bool `form:"force,omitempty" json:"force,omitempty,omitzero"`
 }
 
@@ -666,6 +782,12 @@ type ListAuditParams struct {
 	Limit  Limit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
+// RewindParams defines parameters for Rewind.
+type RewindParams struct {
+	// DryRun Only count the tasks.
+	DryRun bool `form:"dry_run,omitempty" json:"dry_run,omitempty,omitzero"`
+}
+
 // ListRunsParams defines parameters for ListRuns.
 type ListRunsParams struct {
 	Task    string  `form:"task,omitempty" json:"task,omitempty,omitzero"`
@@ -695,7 +817,9 @@ type PreviewScheduleParams struct {
 // ListTasksParams defines parameters for ListTasks.
 type ListTasksParams struct {
 	// Q Part of the name, in either case.
-	Q      string     `form:"q,omitempty" json:"q,omitempty,omitzero"`
+	Q string `form:"q,omitempty" json:"q,omitempty,omitzero"`
+
+	// Status `failed` also finds a failing task that is running again.
 	Status TaskStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
 	Paused *bool      `form:"paused,omitempty" json:"paused,omitempty"`
 
@@ -863,7 +987,7 @@ type ClientInterface interface {
 
 	// Sweep Record the runs of dead nodes as lost
 	//
-	// Any body is ignored.
+	// `force` needs the operator role. Any body is ignored.
 	//
 	// Corresponds with POST /sweep (the `Sweep` operationId).
 	Sweep(ctx context.Context, params *SweepParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -952,6 +1076,15 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/resume (the `ResumeTasks` operationId).
 	ResumeTasks(ctx context.Context, body ResumeTasksJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// Rewind Bring stored times back from the future
+	//
+	// For after the database's clock was ahead and is right again. Slots, retries and waiting runs come back
+	// to the present, and a slot that ran early will run again at its true time. Tasks whose times are right
+	// are left alone, so it is safe to repeat. The history is not changed.
+	//
+	// Corresponds with POST /v1/rewind (the `Rewind` operationId).
+	Rewind(ctx context.Context, params *RewindParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListRuns List runs, newest first
 	//
 	// Runs in progress are included.
@@ -1030,6 +1163,8 @@ type ClientInterface interface {
 	PutTask(ctx context.Context, name Name, params *PutTaskParams, body PutTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelBackfill Drop the rest of a backfill
+	//
+	// A run in progress is spared, and goes on to its end.
 	//
 	// Corresponds with DELETE /v1/tasks/{name}/backfill (the `CancelBackfill` operationId).
 	CancelBackfill(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1186,7 +1321,7 @@ func (c *Client) GetReady(ctx context.Context, reqEditors ...RequestEditorFn) (*
 
 // Sweep Record the runs of dead nodes as lost
 //
-// Any body is ignored.
+// `force` needs the operator role. Any body is ignored.
 //
 // Corresponds with POST /sweep (the `Sweep` operationId).
 func (c *Client) Sweep(ctx context.Context, params *SweepParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1395,6 +1530,25 @@ func (c *Client) ResumeTasks(ctx context.Context, body ResumeTasksJSONRequestBod
 	return c.Client.Do(req)
 }
 
+// Rewind Bring stored times back from the future
+//
+// For after the database's clock was ahead and is right again. Slots, retries and waiting runs come back
+// to the present, and a slot that ran early will run again at its true time. Tasks whose times are right
+// are left alone, so it is safe to repeat. The history is not changed.
+//
+// Corresponds with POST /v1/rewind (the `Rewind` operationId).
+func (c *Client) Rewind(ctx context.Context, params *RewindParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRewindRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListRuns List runs, newest first
 //
 // Runs in progress are included.
@@ -1583,6 +1737,8 @@ func (c *Client) PutTask(ctx context.Context, name Name, params *PutTaskParams, 
 }
 
 // CancelBackfill Drop the rest of a backfill
+//
+// A run in progress is spared, and goes on to its end.
 //
 // Corresponds with DELETE /v1/tasks/{name}/backfill (the `CancelBackfill` operationId).
 func (c *Client) CancelBackfill(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -2361,6 +2517,56 @@ func NewResumeTasksRequestWithBody(server string, contentType string, body io.Re
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRewindRequest constructs an http.Request for the Rewind method
+func NewRewindRequest(server string, params *RewindParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rewind"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dry_run", params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -3466,7 +3672,7 @@ type ClientWithResponsesInterface interface {
 
 	// SweepWithResponse Record the runs of dead nodes as lost
 	//
-	// Any body is ignored.
+	// `force` needs the operator role. Any body is ignored.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3567,6 +3773,17 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/resume (the `ResumeTasks` operationId).
 	ResumeTasksWithResponse(ctx context.Context, body ResumeTasksJSONRequestBody, reqEditors ...RequestEditorFn) (*ResumeTasksResponse, error)
 
+	// RewindWithResponse Bring stored times back from the future
+	//
+	// For after the database's clock was ahead and is right again. Slots, retries and waiting runs come back
+	// to the present, and a slot that ran early will run again at its true time. Tasks whose times are right
+	// are left alone, so it is safe to repeat. The history is not changed.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rewind (the `Rewind` operationId).
+	RewindWithResponse(ctx context.Context, params *RewindParams, reqEditors ...RequestEditorFn) (*RewindResponse, error)
+
 	// ListRunsWithResponse List runs, newest first
 	//
 	// Runs in progress are included.
@@ -3659,6 +3876,8 @@ type ClientWithResponsesInterface interface {
 	PutTaskWithResponse(ctx context.Context, name Name, params *PutTaskParams, body PutTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*PutTaskResponse, error)
 
 	// CancelBackfillWithResponse Drop the rest of a backfill
+	//
+	// A run in progress is spared, and goes on to its end.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -4366,6 +4585,54 @@ func (r ResumeTasksResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ResumeTasksResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RewindResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RewindResult
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RewindResponse) GetJSON200() *RewindResult {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RewindResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RewindResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RewindResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RewindResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RewindResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -5422,7 +5689,7 @@ func (c *ClientWithResponses) GetReadyWithResponse(ctx context.Context, reqEdito
 
 // SweepWithResponse Record the runs of dead nodes as lost
 //
-// Any body is ignored.
+// `force` needs the operator role. Any body is ignored.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -5595,6 +5862,23 @@ func (c *ClientWithResponses) ResumeTasksWithResponse(ctx context.Context, body 
 	return ParseResumeTasksResponse(rsp)
 }
 
+// RewindWithResponse Bring stored times back from the future
+//
+// For after the database's clock was ahead and is right again. Slots, retries and waiting runs come back
+// to the present, and a slot that ran early will run again at its true time. Tasks whose times are right
+// are left alone, so it is safe to repeat. The history is not changed.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rewind (the `Rewind` operationId).
+func (c *ClientWithResponses) RewindWithResponse(ctx context.Context, params *RewindParams, reqEditors ...RequestEditorFn) (*RewindResponse, error) {
+	rsp, err := c.Rewind(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRewindResponse(rsp)
+}
+
 // ListRunsWithResponse List runs, newest first
 //
 // Runs in progress are included.
@@ -5753,6 +6037,8 @@ func (c *ClientWithResponses) PutTaskWithResponse(ctx context.Context, name Name
 }
 
 // CancelBackfillWithResponse Drop the rest of a backfill
+//
+// A run in progress is spared, and goes on to its end.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -6343,6 +6629,39 @@ func ParseResumeTasksResponse(rsp *http.Response) (*ResumeTasksResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest BulkResumed
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRewindResponse parses an HTTP response from a RewindWithResponse call
+func ParseRewindResponse(rsp *http.Response) (*RewindResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RewindResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RewindResult
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -7142,6 +7461,9 @@ type ServerInterface interface {
 	// ResumeTasks Resume many tasks
 	// (POST /v1/resume)
 	ResumeTasks(w http.ResponseWriter, r *http.Request)
+	// Rewind Bring stored times back from the future
+	// (POST /v1/rewind)
+	Rewind(w http.ResponseWriter, r *http.Request, params RewindParams)
 	// ListRuns List runs, newest first
 	// (GET /v1/runs)
 	ListRuns(w http.ResponseWriter, r *http.Request, params ListRunsParams)
@@ -7282,6 +7604,12 @@ func (_ Unimplemented) PauseTasks(w http.ResponseWriter, r *http.Request) {
 // ResumeTasks Resume many tasks
 // (POST /v1/resume)
 func (_ Unimplemented) ResumeTasks(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Rewind Bring stored times back from the future
+// (POST /v1/rewind)
+func (_ Unimplemented) Rewind(w http.ResponseWriter, r *http.Request, params RewindParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -7766,6 +8094,39 @@ func (siw *ServerInterfaceWrapper) ResumeTasks(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ResumeTasks(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Rewind operation middleware
+func (siw *ServerInterfaceWrapper) Rewind(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RewindParams
+
+	// ------------- Optional query parameter "dry_run" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "dry_run", r.URL.Query(), &params.DryRun, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Rewind(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -8743,6 +9104,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/resume", wrapper.ResumeTasks)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/rewind", wrapper.Rewind)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/runs", wrapper.ListRuns)

@@ -57,6 +57,22 @@ func duration(at func(*task.Spec) *task.Duration) codec {
 	}, parseDuration)
 }
 
+// optionalDuration tells zero from unset.
+func optionalDuration(at func(*task.Spec) **task.Duration) codec {
+	return bind(at, func(d *task.Duration) string {
+		if d == nil {
+			return ""
+		}
+		return d.String()
+	}, func(text string) (*task.Duration, error) {
+		if strings.TrimSpace(text) == "" {
+			return nil, nil
+		}
+		d, err := parseDuration(text)
+		return &d, err
+	})
+}
+
 func parseDuration(text string) (task.Duration, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return 0, nil

@@ -191,6 +191,11 @@ var sections = []section{
 			codec: pairs("=", func(s *task.Spec) *map[string]string { return &s.RunsOn }),
 		},
 		{
+			Path: "outage_grace", Label: "Outage grace", Control: lineControl, Example: "Until it is next due",
+			Hint:  "How long a run may go on after its node's lease has lapsed. 0 is not at all.",
+			codec: optionalDuration(func(s *task.Spec) **task.Duration { return &s.OutageGrace }),
+		},
+		{
 			Path: "group", Label: "Group", Control: lineControl, Hint: "Its tasks share a limit on runs at once.",
 			codec: word(func(s *task.Spec) *string { return &s.Group }),
 		},

@@ -48,7 +48,7 @@ func setScalar(out reflect.Value, path, text string) error {
 	switch {
 	case out.Type() == durationType:
 		duration, err := task.ParseDuration(text)
-		if err == nil && duration == 0 && path != "jitter" {
+		if err == nil && duration == 0 && path != "jitter" && path != "outage_grace" {
 			return errors.New("cannot be zero, and zero would not mean unlimited; give a duration such as 30s, or remove the field for its default")
 		}
 		out.SetInt(int64(duration))

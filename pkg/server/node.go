@@ -27,6 +27,11 @@ func (h *handler) Sweep(w http.ResponseWriter, r *http.Request, params api.Sweep
 	h.reply(w, r, http.StatusOK, result, err)
 }
 
+func (h *handler) Rewind(w http.ResponseWriter, r *http.Request, params api.RewindParams) {
+	result, err := h.Service.Rewind(r.Context(), caller(r), params)
+	h.reply(w, r, http.StatusOK, result, err)
+}
+
 func (h *handler) GetMetrics(w http.ResponseWriter, r *http.Request) { h.Metrics.ServeHTTP(w, r) }
 
 func (h *handler) GetHealth(w http.ResponseWriter, r *http.Request) {

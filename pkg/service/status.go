@@ -28,7 +28,7 @@ func (s *Service) GetStatus(ctx context.Context, c Caller) (status api.Status, e
 
 func readStatus(tx *store.Tx, c Caller, cluster *task.Cluster) (status api.Status, err error) {
 	status = api.Status{
-		Now: tx.Now.Std(), Version: version.String(), Caller: api.Caller{Name: c.Name, Role: c.Role},
+		Troubles: []api.Trouble{}, Now: tx.Now.Std(), Version: version.String(), Caller: api.Caller{Name: c.Name, Role: c.Role},
 		LastTickAt: instant(cluster.LastTick), Ticking: cluster.Ticking(),
 	}
 	counts, err := tx.Counts()

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"maps"
+	"slices"
 	"sort"
 	"time"
 
@@ -11,6 +13,9 @@ import (
 
 // totalShards lets this many transactions add to the totals without waiting.
 const totalShards = 16
+
+// keptHours is a day, and room for the hours of a clock that was wrong.
+const keptHours = 30
 
 // The upper bounds of the histograms' buckets, in seconds. Counts are stored by
 // position, so changing them takes a migration.
@@ -28,6 +33,9 @@ type Totals struct {
 	Lateness Histogram              `json:"lateness"`
 	// Hours covers about the last day, by the start of the hour in which runs finished.
 	Hours map[task.Time]Hour `json:"hours,omitempty"`
+	// LatestSave is the highest time with which any task was saved. It lies ahead
+	// of a clock that has been set back.
+	LatestSave task.Time `json:"latest_save,omitempty"`
 }
 
 // Hour counts the runs of one hour.
@@ -79,6 +87,28 @@ func (t *Totals) count(effects *task.Effects) {
 	}
 }
 
+// stamp notes that a task is saved. A claim is left out, so that it writes no
+// totals: the run's record brings its times.
+func (t *Totals) stamp(now task.Time, saved *task.Task) {
+	if f := saved.State.Current; f == nil || f.StartedAt < now {
+		t.LatestSave = max(t.LatestSave, now, saved.Latest())
+	}
+}
+
+// trimHours keeps the hours nearest to now. Going by age would lose the whole
+// day to a clock that is far ahead for a moment.
+func (t *Totals) trimHours(now task.Time) {
+	if len(t.Hours) <= keptHours {
+		return
+	}
+	starts := slices.SortedFunc(maps.Keys(t.Hours), func(a, b task.Time) int {
+		return cmp.Or(cmp.Compare(now.Sub(a).Abs(), now.Sub(b).Abs()), cmp.Compare(b, a))
+	})
+	for _, start := range starts[keptHours:] {
+		delete(t.Hours, start)
+	}
+}
+
 func (t *Totals) addHour(start task.Time, more Hour) {
 	hour := t.Hours[start]
 	t.Hours[start] = Hour{hour.Runs + more.Runs, hour.Failures + more.Failures}
@@ -92,7 +122,8 @@ func (t *Totals) add(now task.Time, other *Totals) {
 	for start, hour := range other.Hours {
 		t.addHour(start, hour)
 	}
-	maps.DeleteFunc(t.Hours, func(start task.Time, _ Hour) bool { return now.Sub(start) > 25*time.Hour })
+	t.trimHours(now)
+	t.LatestSave = max(t.LatestSave, other.LatestSave)
 	t.Skipped += other.Skipped
 	t.Missed += other.Missed
 	t.Exectime.add(&other.Exectime)
@@ -112,7 +143,7 @@ func (tx *Tx) createTotals() error {
 
 // addTotals adds the transaction's counts to any shard that is not locked.
 func (tx *Tx) addTotals() error {
-	if tx.totals.Outcomes == nil && tx.totals.Skipped == 0 && tx.totals.Missed == 0 {
+	if tx.totals.Outcomes == nil && tx.totals.Skipped == 0 && tx.totals.Missed == 0 && tx.totals.LatestSave == 0 {
 		return nil
 	}
 	var shard int64
@@ -128,7 +159,11 @@ func (tx *Tx) addTotals() error {
 		return err
 	}
 	totals.add(tx.Now, &tx.totals)
-	return tx.exec("UPDATE tickrun_totals SET totals = ? WHERE shard = ?", encode(&totals), shard)
+	return tx.writeShard(shard, &totals)
+}
+
+func (tx *Tx) writeShard(shard int64, totals *Totals) error {
+	return tx.exec("UPDATE tickrun_totals SET totals = ? WHERE shard = ?", encode(totals), shard)
 }
 
 // Totals sums the shards.
