@@ -205,7 +205,7 @@ func (c *cluster) dump() string {
 	}
 	db := c.open()
 	defer db.Close()
-	for _, table := range matches(`CREATE TABLE IF NOT EXISTS (\w+)`, read(c.t, "../../pkg/store/schema.sql")) {
+	for _, table := range matches(`CREATE TABLE IF NOT EXISTS (\w+)`, read(c.t, "../../pkg/store/migrations/001_first_tables.sql")) {
 		rows, err := db.Query("SELECT * FROM " + table)
 		check(c.t, err)
 		columns, err := rows.Columns()

@@ -30,6 +30,11 @@ func (s *Service) Explain(ctx context.Context, err error) *api.Problem {
 		return badRequest("%v; start again without one", store.ErrBadCursor)
 	case errors.Is(err, engine.ErrDraining):
 		return api.NewProblem(http.StatusServiceUnavailable, "%v; try another node, or again shortly", engine.ErrDraining)
+	case errors.Is(err, store.ErrNewerSchema):
+		return api.NewProblem(http.StatusServiceUnavailable, "%v, so this node changes nothing; use an upgraded node",
+			store.ErrNewerSchema)
+	case errors.Is(err, store.ErrUpgrading):
+		return api.NewProblem(http.StatusServiceUnavailable, "%v; try again in a minute", store.ErrUpgrading)
 	case errors.Is(err, engine.ErrBusy):
 		return api.NewProblem(http.StatusTooManyRequests, "%v; tick less often", engine.ErrBusy)
 	case errors.Is(err, store.ErrInDoubt):

@@ -21,7 +21,7 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 	var c Channel
 	var name string
 	var spec []byte
-	err = tx.rows(`SELECT c.name, c.spec, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name), c.sent_at, c.next_at, c.failures, c.error
+	err = tx.rows(`SELECT c.name, c.definition, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name), c.sent_at, c.next_at, c.failures, c.error
 		FROM tickrun_channels c ORDER BY c.name`, nil, []any{&name, &spec, &c.Pending, &c.SentAt, &c.NextAt, &c.Failures, &c.Error}, func() error {
 		c.Channel = task.Channel{}
 		if decode(spec, &c.Channel) != nil {
@@ -34,11 +34,11 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 }
 
 // PutChannel creates or replaces a channel, and ends any backoff, since the
-// edit may be the mend. It needs LockDefinitions.
+// edit may be the fix. It needs LockDefinitions.
 func (tx *Tx) PutChannel(c task.Channel) error {
 	spec := encode(&c)
-	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels (name, spec, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
-		%s spec = ?, next_at = 0, failures = 0, error = ''`, tx.traits.onConflict), c.Name, spec, spec)
+	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels (name, definition, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
+		%s definition = ?, next_at = 0, failures = 0, error = ''`, tx.traits.onConflict), c.Name, spec, spec)
 }
 
 // DeleteChannel removes a channel and what waits for it. It needs LockDefinitions.

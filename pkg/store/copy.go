@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 )
-
-// tableDefinition matches a table's name in schema.sql, and whether its rows
-// number themselves.
-var tableDefinition = regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+) \(\s+(id \{serial\})?`)
 
 // Copy fills an empty database with all that another holds, or with nothing if
 // it fails. It refuses while a node holds a lease on the source.
@@ -35,12 +31,16 @@ func Copy(ctx context.Context, from, to *Store, progress func(table string, rows
 			if len(live) > 0 {
 				return fmt.Errorf("node %s holds a lease on the source; stop every node, and wait one lease for any that was killed", live[0])
 			}
-			for _, match := range tableDefinition.FindAllStringSubmatch(schemaSQL, -1) {
-				copied, err := copyTable(source, target, match[1], match[2] != "")
+			tables, err := target.tables()
+			if err != nil {
+				return err
+			}
+			for _, table := range slices.Sorted(maps.Keys(tables)) {
+				copied, err := copyTable(source, target, table, tables[table][0].serial)
 				if err != nil {
-					return fmt.Errorf("copy %s: %w", match[1], err)
+					return fmt.Errorf("copy %s: %w", table, err)
 				}
-				progress(match[1], copied)
+				progress(table, copied)
 			}
 			return nil
 		})

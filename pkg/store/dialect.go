@@ -20,9 +20,15 @@ type dialect interface {
 	// columns, the same in every row.
 	update(tx *Tx, guard, alike string, columns []string, rows [][]any) (matched int64, err error)
 	remove(tx *Tx, table string, keys []string, rows [][]any) error
-	// withSchemaLock runs migrate while no other node can.
+	// present fails if connections would lead to a database that is no longer there.
+	present() error
+	// checkServer refuses a server that is too old.
+	checkServer(tx *Tx) error
+	// awaitTransactions returns when those have ended that began before it.
+	awaitTransactions(tx *Tx) error
+	// withSchemaLock runs migrate while no other node can, or returns errSchemaBusy.
 	withSchemaLock(tx *Tx, migrate func() error) error
-	// define runs one statement of schema.sql.
+	// define runs one statement of a migration, which may have run before.
 	define(tx *Tx, statement string) error
 	// contended reports whether err means that trying again may work.
 	contended(err error) bool
@@ -30,9 +36,11 @@ type dialect interface {
 
 // traits are a dialect's fixed words and bounds.
 type traits struct {
-	begin      map[txMode][]string
-	now        string // selects the clock in milliseconds
-	hasSchema  string // counts the tables named tickrun_settings
+	begin     map[txMode][]string
+	now       string // selects the clock in milliseconds
+	hasSchema string // counts the tables named tickrun_settings
+	// columns selects the table, name, and whether it is a blob and a serial, of each of our columns.
+	columns    string
 	types      *strings.Replacer
 	numbered   bool   // placeholders are $1, $2
 	forUpdate  string // ends a locking SELECT

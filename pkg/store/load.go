@@ -23,7 +23,7 @@ const (
 // The spec comes by subquery so that a locking read locks the state alone. It
 // is NULL if an edit committed while the read waited for its lock.
 const selectTasks = `SELECT s.id, s.revision, s.version, s.state,
-	(SELECT t.spec FROM tickrun_tasks t WHERE t.id = s.id AND t.version = s.version) FROM tickrun_states s`
+	(SELECT t.spec FROM tickrun_tasks t WHERE t.id = s.id AND t.spec_version = s.version) FROM tickrun_states s`
 
 // loadTasks runs selectTasks with the rest of a query.
 func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {

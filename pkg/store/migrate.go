@@ -2,71 +2,198 @@ package store
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
-	"strings"
+	"time"
 )
 
-//go:embed schema.sql
-var schemaSQL string
+const (
+	// migrationPoll is how often a node that waits to migrate looks again.
+	migrationPoll = 100 * time.Millisecond
+	// lockedPause lets the work through that queued behind a statement that waited for a table.
+	lockedPause = 2 * time.Second
+)
 
-// migrations[i] takes the schema from version i to version i+1.
-var migrations = []func(*Tx) error{createSchema}
+var errSchemaBusy = fmt.Errorf("%w: another node holds the schema lock", errContended)
 
-func (s *Store) migrate(ctx context.Context) error {
-	// Most starts find the schema current, and take no lock.
-	var version int
-	err := s.transact(ctx, s.pools.write, autocommit, func(tx *Tx) (err error) {
-		version, err = tx.schemaVersion()
-		return err
-	})
-	if err != nil || version == len(migrations) {
-		return err
-	}
-	return s.Update(ctx, func(tx *Tx) error {
-		return s.dialect.withSchemaLock(tx, func() error {
-			version, err := tx.schemaVersion()
-			if err != nil {
-				return err
-			}
-			for _, migration := range migrations[version:] {
-				if err := migration(tx); err != nil {
-					return fmt.Errorf("migrate from schema version %d: %w", version, err)
-				}
-				version++
-			}
-			return tx.setSetting(settingSchema, version)
-		})
-	})
+// schema is what the database says of its own tables.
+type schema struct {
+	// version is raised before the first step, which makes older nodes stay away.
+	version int
+	next    *position // nil unless an upgrade is under way
 }
 
-func (tx *Tx) schemaVersion() (version int, err error) {
+// position is the next step of an upgrade.
+type position struct {
+	Version int   `json:"version"`
+	Step    int   `json:"step"`
+	After   int64 `json:"after,omitempty"`
+}
+
+func (tx *Tx) schema() (s schema, err error) {
 	var tables int
 	if err := tx.scan(tx.traits.hasSchema, nil, &tables); err != nil || tables == 0 {
-		return 0, err
+		return s, err
 	}
-	if err := tx.setting(settingSchema, "", &version); err != nil && !errors.Is(err, ErrNotFound) {
-		return 0, err
+	// In this order, a version that is read with no position is complete.
+	if err := tx.setting(settingSchema, "", &s.version); err != nil && !errors.Is(err, ErrNotFound) {
+		return s, err
 	}
-	if version > len(migrations) {
-		return 0, fmt.Errorf("it was written by a newer Tickrun (schema version %d, and this build knows %d); upgrade trigger", version, len(migrations))
+	if known := len(tx.store.migrations); s.version > known {
+		return s, newerSchema(s.version, known)
 	}
-	return version, nil
+	if err := tx.setting(settingUpgrade, "", &s.next); !errors.Is(err, ErrNotFound) {
+		return s, err
+	}
+	return s, nil
 }
 
-func createSchema(tx *Tx) error {
-	for statement := range strings.SplitSeq(tx.traits.types.Replace(schemaSQL), ";\n") {
-		if strings.TrimSpace(statement) != "" {
-			if err := tx.store.dialect.define(tx, statement); err != nil {
+// inspect reads the schema of a server that is new enough, and takes no lock.
+func (s *Store) inspect(ctx context.Context) (found schema, err error) {
+	err = s.transact(ctx, s.pools.write, inspecting, func(tx *Tx) error {
+		if err := s.dialect.checkServer(tx); err != nil {
+			return err
+		}
+		found, err = tx.schema()
+		return err
+	})
+	return found, err
+}
+
+// migrator takes the schema to a version in short transactions, each under the
+// schema lock. The database holds all of its progress, so any node can carry on.
+type migrator struct {
+	store  *Store
+	target int
+	fenced bool // it may have left the fence up
+}
+
+func (s *Store) migrate(ctx context.Context, target int) error {
+	found, err := s.inspect(ctx)
+	if err != nil || found.version >= target && found.next == nil {
+		return err
+	}
+	// A migration's sessions have limits of their own.
+	defer s.pools.closeIdle()
+	m := &migrator{store: s, target: target}
+	if err := m.repeat(ctx, m.advance); err != nil {
+		return errors.Join(err, m.giveUp(ctx))
+	}
+	return nil
+}
+
+// turn is what comes of one transaction of a migrator.
+type turn int
+
+const (
+	finished turn = iota
+	goOn
+	lookAgain
+)
+
+// repeat runs work under the schema lock until it has finished.
+func (m *migrator) repeat(ctx context.Context, work func(*Tx, schema) (turn, error)) error {
+	s := m.store
+	for {
+		var outcome turn
+		err := s.attempt(ctx, s.pools.lease, migrating, func(tx *Tx) error {
+			return s.dialect.withSchemaLock(tx, func() error {
+				found, err := tx.schema()
+				if err == nil {
+					outcome, err = work(tx, found)
+				}
 				return err
-			}
+			})
+		})
+		var pause time.Duration
+		switch {
+		case errors.Is(err, errSchemaBusy):
+			s.report("another node is upgrading the database's schema")
+			pause = migrationPoll
+		case s.contended(err):
+			s.report("the schema upgrade waits for a table that another session holds, as a backup does")
+			pause = lockedPause
+		case err != nil || outcome == finished:
+			return err
+		case outcome == lookAgain:
+			pause = migrationPoll
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
 		}
 	}
-	for _, name := range []string{settingHold, settingSeats, settingPrune} {
-		if err := tx.setSetting(name, nil); err != nil {
+}
+
+func (m *migrator) advance(tx *Tx, found schema) (turn, error) {
+	switch {
+	case found.next != nil:
+		return goOn, m.step(tx, found)
+	case found.version >= m.target:
+		return finished, nil
+	case found.version == 0:
+		return goOn, m.create(tx)
+	}
+	if clear, err := m.awaitRuns(tx, found.version); err != nil || !clear {
+		return lookAgain, err
+	}
+	// The position goes first, as MySQL may commit each by itself.
+	if err := tx.setSetting(settingUpgrade, position{Version: found.version + 1}); err != nil {
+		return goOn, err
+	}
+	return goOn, tx.setSetting(settingSchema, m.target)
+}
+
+// create makes version 1, which has nowhere to note progress. Its steps can be repeated.
+func (m *migrator) create(tx *Tx) error {
+	for _, step := range m.store.migrations[0] {
+		if _, err := step(tx, 0); err != nil {
+			return fmt.Errorf("create tables: %w", err)
+		}
+	}
+	return tx.setSetting(settingSchema, 1)
+}
+
+func (m *migrator) step(tx *Tx, found schema) (err error) {
+	at := *found.next
+	if found.version < m.target {
+		// The upgrade was begun by an earlier build, or cut short as it began.
+		return tx.setSetting(settingSchema, m.target)
+	}
+	steps := m.store.migrations[at.Version-1]
+	if at.Step == 0 && at.After == 0 {
+		// Transactions that read the old version must end before anything changes.
+		if err := m.store.dialect.awaitTransactions(tx); err != nil {
 			return err
 		}
 	}
-	return tx.createTotals()
+	switch {
+	case at.Step < len(steps):
+		m.store.report(at.describe(len(steps) + 1))
+		at.After, err = steps[at.Step](tx, at.After)
+		if at.After == 0 {
+			at.Step++
+		}
+	case at.Version < m.target:
+		at = position{Version: at.Version + 1}
+	default:
+		m.store.report(at.describe(len(steps) + 1))
+		at.After, err = deriveColumns(tx, at.After)
+		if err == nil && at.After == 0 {
+			return tx.exec("DELETE FROM tickrun_settings WHERE name IN (?)", []string{settingUpgrade, settingFence})
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("schema version %d, step %d: %w", found.next.Version, found.next.Step+1, err)
+	}
+	return tx.setSetting(settingUpgrade, at)
+}
+
+func (p position) describe(steps int) string {
+	text := fmt.Sprintf("upgrading the database's schema to version %d: step %d of %d", p.Version, p.Step+1, steps)
+	if p.After > 0 {
+		text += fmt.Sprintf(", past row %d", p.After)
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,7 +29,9 @@ func openMySQL(url string, size int, stall time.Duration) (dialect, pools, error
 	seconds := strconv.Itoa(int(stall.Seconds()))
 	config.Params = map[string]string{
 		"wait_timeout": seconds, "innodb_lock_wait_timeout": seconds, "net_read_timeout": seconds, "net_write_timeout": seconds,
-		"sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'", "autocommit": "1", "time_zone": "'+00:00'",
+		// By default the server waits a day or more for a locked table, long after the node has hung up.
+		"lock_wait_timeout": seconds,
+		"sql_mode":          "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'", "autocommit": "1", "time_zone": "'+00:00'",
 	}
 	if err := config.Apply(mysql.Charset("utf8mb4", "utf8mb4_bin")); err != nil {
 		return nil, pools{}, err
@@ -44,9 +47,19 @@ func openMySQL(url string, size int, stall time.Duration) (dialect, pools, error
 			// The default level would lock the gaps between rows as well.
 			writing: {"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "START TRANSACTION"},
 			reading: snapshot, peeking: snapshot,
+			// A statement may take any time, but not wait long for a table, since all
+			// who want that table queue behind it. Only MariaDB reads the comment.
+			migrating: {
+				"SET lock_wait_timeout = 1 /*M!, max_statement_time = 0 */",
+				"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", "START TRANSACTION",
+			},
 		},
-		now:         "SELECT CAST(FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000) AS SIGNED)",
-		hasSchema:   "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'tickrun_settings'",
+		now:       "SELECT CAST(FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000) AS SIGNED)",
+		hasSchema: "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'tickrun_settings'",
+		columns: `SELECT c.table_name, c.column_name, c.data_type LIKE '%blob', c.extra LIKE '%auto_increment%'
+			FROM information_schema.columns c WHERE c.table_schema = DATABASE() AND c.table_name IN (
+				SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()
+				AND table_type = 'BASE TABLE' AND table_name LIKE 'tickrun|_%' ESCAPE '|') ORDER BY c.ordinal_position`,
 		forUpdate:   " FOR UPDATE",
 		skipLocked:  " FOR UPDATE SKIP LOCKED",
 		onConflict:  "ON DUPLICATE KEY UPDATE",
@@ -114,35 +127,7 @@ func (*mysqlDialect) remove(tx *Tx, table string, keys []string, rows [][]any) e
 	return err
 }
 
-// errSchemaBusy means that another node is still migrating.
-var errSchemaBusy = fmt.Errorf("%w: another node holds the schema lock", errContended)
-
-func (*mysqlDialect) withSchemaLock(tx *Tx, migrate func() error) error {
-	const name = "MD5(CONCAT('tickrun.', DATABASE()))"
-	var locked int
-	if err := tx.scan("SELECT GET_LOCK("+name+", 8)", nil, &locked); err != nil {
-		return err
-	}
-	if locked != 1 {
-		return errSchemaBusy
-	}
-	err := migrate()
-	if err == nil {
-		// The next node must see the new version as soon as it has the lock.
-		err = tx.exec("COMMIT")
-	}
-	return errors.Join(err, tx.exec("DO RELEASE_LOCK("+name+")"))
-}
-
-// define makes up for MySQL's lack of partial indexes and of IF NOT EXISTS on them.
-func (*mysqlDialect) define(tx *Tx, statement string) error {
-	const duplicateIndex = 1061
-	statement, _, _ = strings.Cut(strings.Replace(statement, "INDEX IF NOT EXISTS", "INDEX", 1), " WHERE ")
-	if err := tx.exec(statement); !isMySQLError(err, duplicateIndex) {
-		return err
-	}
-	return nil
-}
+func (*mysqlDialect) present() error { return nil }
 
 func (*mysqlDialect) contended(err error) bool {
 	const lockTimeout, deadlock = 1205, 1213
@@ -152,4 +137,18 @@ func (*mysqlDialect) contended(err error) bool {
 func isMySQLError(err error, numbers ...uint16) bool {
 	failure, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && slices.Contains(numbers, failure.Number)
+}
+
+var mysqlCauses = map[uint16]cause{
+	1053: restarting, 1927: restarting, 1040: crowded, 1203: crowded, 1226: crowded, 1205: locked,
+	1290: readOnly, 1792: readOnly, 1836: readOnly, 1021: diskFull, 1114: diskFull, 1030: diskFailing,
+	1054: damaged, 1146: damaged, 1712: damaged, 1877: damaged, 1932: damaged, 1044: denied, 1045: denied, 1142: denied,
+}
+
+func mysqlCause(err error) cause {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return ""
+	}
+	return cmp.Or(mysqlCauses[failure.Number], otherCause)
 }

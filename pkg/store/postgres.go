@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,11 @@ import (
 )
 
 type postgresDialect struct{ words traits }
+
+// postgresMigrating lets a statement take any time, but not wait long for a
+// table, since all who want that table queue behind it.
+const postgresMigrating = "; SET LOCAL lock_timeout = '1s'; SELECT set_config(name, '0', true) FROM pg_settings" +
+	" WHERE name IN ('statement_timeout', 'transaction_timeout')"
 
 func openPostgres(url string, size int, stall time.Duration) (dialect, pools, error) {
 	config, err := pgurl.Postgres(url)
@@ -30,12 +36,16 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 	const snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	return &postgresDialect{traits{
 		begin: map[txMode][]string{
-			writing: {"BEGIN ISOLATION LEVEL READ COMMITTED" + timeouts + indexed},
-			peeking: {snapshot + timeouts + indexed},
-			reading: {snapshot + timeouts + "; SET LOCAL plan_cache_mode = force_custom_plan"},
+			writing:   {"BEGIN ISOLATION LEVEL READ COMMITTED" + timeouts + indexed},
+			migrating: {"BEGIN ISOLATION LEVEL READ COMMITTED" + timeouts + postgresMigrating},
+			peeking:   {snapshot + timeouts + indexed},
+			reading:   {snapshot + timeouts + "; SET LOCAL plan_cache_mode = force_custom_plan"},
 		},
-		now:         "SELECT FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::bigint",
-		hasSchema:   "SELECT COUNT(*) FROM pg_class WHERE relname = 'tickrun_settings' AND pg_table_is_visible(oid)",
+		now:       "SELECT FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::bigint",
+		hasSchema: "SELECT COUNT(*) FROM pg_class WHERE relname = 'tickrun_settings' AND pg_table_is_visible(oid)",
+		columns: `SELECT t.relname::text, c.attname::text, c.atttypid = 'bytea'::regtype, c.attidentity <> ''
+			FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
+			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid) ORDER BY c.attnum`,
 		numbered:    true,
 		joinInOrder: "CROSS JOIN",
 		forUpdate:   " FOR UPDATE",
@@ -71,9 +81,30 @@ func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any
 	return err
 }
 
-func (*postgresDialect) withSchemaLock(tx *Tx, migrate func() error) error {
-	if err := tx.exec("SELECT pg_advisory_xact_lock(hashtext('tickrun schema'))"); err != nil {
+func (*postgresDialect) present() error { return nil }
+
+func (*postgresDialect) checkServer(tx *Tx) error {
+	var major int
+	if err := tx.scan("SELECT current_setting('server_version_num')::int / 10000", nil, &major); err != nil {
 		return err
+	}
+	if major < 12 {
+		return fmt.Errorf("the server is PostgreSQL %d, which is too old; use PostgreSQL 12 or later", major)
+	}
+	return nil
+}
+
+func (*postgresDialect) awaitTransactions(tx *Tx) error {
+	return tx.exec("LOCK TABLE tickrun_settings IN ACCESS EXCLUSIVE MODE")
+}
+
+func (*postgresDialect) withSchemaLock(tx *Tx, migrate func() error) error {
+	var taken bool
+	if err := tx.scan("SELECT pg_try_advisory_xact_lock(hashtext('tickrun schema'))", nil, &taken); err != nil {
+		return err
+	}
+	if !taken {
+		return errSchemaBusy
 	}
 	return migrate()
 }
@@ -84,4 +115,25 @@ func (*postgresDialect) contended(err error) bool {
 	const serialization, deadlock, lockTimeout, idleTimeout = "40001", "40P01", "55P03", "25P03"
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && slices.Contains([]string{serialization, deadlock, lockTimeout, idleTimeout}, failure.Code)
+}
+
+// postgresCauses is keyed by SQLSTATE, or by its class.
+var postgresCauses = map[string]cause{
+	"08": unreachable, "57P01": restarting, "57P02": restarting, "57P03": restarting, "53300": crowded,
+	"55P03": locked, "57014": silent, "25P03": silent, "25006": readOnly, "53100": diskFull, "58": diskFailing,
+	"XX001": damaged, "XX002": damaged, "42P01": damaged, "42703": damaged, "28": denied, "42501": denied,
+}
+
+func postgresCause(err error) cause {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return ""
+	}
+	// PgBouncer gives one code both for a wrong password and for a server that is away.
+	if failure.Code == "08P01" {
+		if strings.Contains(failure.Message, "authentication") || strings.Contains(failure.Message, "no such") {
+			return denied
+		}
+	}
+	return cmp.Or(postgresCauses[failure.Code], postgresCauses[fmt.Sprintf("%.2s", failure.Code)], otherCause)
 }

@@ -24,7 +24,7 @@ func unavailable(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w: it did not answer in time", ErrUnavailable)
+		return fmt.Errorf("%w: %w", ErrUnavailable, silent)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }

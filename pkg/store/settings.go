@@ -2,10 +2,13 @@ package store
 
 // The rows of tickrun_settings. Some double as cluster-wide locks.
 const (
-	settingSchema = "schema"
-	settingHold   = "hold"  // the pause of all tasks; locked to change any definition
-	settingSeats  = "seats" // no value; locked to give a run a seat in a group
-	settingPrune  = "prune" // how far retention has got; locked to prune
+	settingSchema  = "schema"
+	settingHold    = "hold"    // the pause of all tasks; locked to change any definition
+	settingSeats   = "seats"   // no value; locked to give a run a seat in a group
+	settingPrune   = "pruning" // how far retention has got; locked to prune
+	settingProbe   = "probe"   // written to see that writes work
+	settingFence   = "fence"   // until when a newer node holds back claims; may be absent
+	settingUpgrade = "upgrade" // the next step of a migration; there only during one
 )
 
 // setting decodes a row. With skipLocked as the lock, a locked row is ErrNotFound.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -15,11 +16,19 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-type sqliteDialect struct{}
+type sqliteDialect struct {
+	path string
+	file fs.FileInfo // what the path led to at the start
+}
 
 var sqliteTraits = traits{
 	// One writer at a time holds the whole file, so no row needs a lock.
-	begin:       map[txMode][]string{writing: {"BEGIN IMMEDIATE"}, reading: {"BEGIN"}, peeking: {"BEGIN"}},
+	begin: map[txMode][]string{
+		writing: {"BEGIN IMMEDIATE"}, migrating: {"BEGIN IMMEDIATE"}, reading: {"BEGIN"}, peeking: {"BEGIN"},
+	},
+	columns: `SELECT t.name, c.name, c.type = 'BLOB', c.pk = 1 AND t.sql LIKE '%AUTOINCREMENT%'
+		FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND t.name GLOB 'tickrun_*' ORDER BY c.cid`,
 	now:         "SELECT CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)",
 	hasSchema:   "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'tickrun_settings'",
 	onConflict:  "ON CONFLICT (name) DO UPDATE SET",
@@ -35,11 +44,16 @@ func openSQLite(path string, size int) (dialect, pools, error) {
 	if err == nil {
 		err = createPrivate(path)
 	}
+	d := sqliteDialect{path: path}
+	if err == nil {
+		d.file, err = os.Stat(path)
+	}
 	if err != nil {
 		return nil, pools{}, fmt.Errorf("create database: %w", err)
 	}
 	open := func(size int, pragmas ...string) (*sql.DB, error) {
 		query := url.Values{"_pragma": append([]string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)"}, pragmas...)}
+		query.Set("mode", "rw") // a file that is deleted must not come back empty
 		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
 		if err != nil {
 			return nil, err
@@ -52,7 +66,7 @@ func openSQLite(path string, size int) (dialect, pools, error) {
 		return nil, pools{}, err
 	}
 	read, err := open(size - 1)
-	return sqliteDialect{}, pools{read: read, write: write, lease: write}, err
+	return d, pools{read: read, write: write, lease: write}, err
 }
 
 // createPrivate makes a new database readable by its owner alone. SQLite gives
@@ -117,11 +131,36 @@ func (sqliteDialect) repeat(tx *Tx, query string, rows [][]any) (changed int64, 
 	return changed, nil
 }
 
+// present is needed because SQLite goes on writing to a file that has lost its name.
+func (d sqliteDialect) present() error {
+	file, err := os.Stat(d.path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(file, d.file) {
+		return fileGone
+	}
+	return nil
+}
+
+func (sqliteDialect) checkServer(*Tx) error { return nil }
+
+// awaitTransactions has nothing to wait for, since this is the only writer.
+func (sqliteDialect) awaitTransactions(*Tx) error { return nil }
+
 func (sqliteDialect) withSchemaLock(_ *Tx, migrate func() error) error { return migrate() }
 
 func (sqliteDialect) define(tx *Tx, statement string) error { return tx.exec(statement) }
 
-func (sqliteDialect) contended(err error) bool {
+func (sqliteDialect) contended(err error) bool { return sqliteCause(err) == locked }
+
+var sqliteCauses = map[int]cause{
+	sqlite3.SQLITE_BUSY: locked, sqlite3.SQLITE_FULL: diskFull, sqlite3.SQLITE_IOERR: diskFailing,
+	sqlite3.SQLITE_CORRUPT: damaged, sqlite3.SQLITE_NOTADB: damaged,
+	sqlite3.SQLITE_READONLY: notWritable, sqlite3.SQLITE_CANTOPEN: notWritable,
+}
+
+func sqliteCause(err error) cause {
 	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+	if !ok {
+		return ""
+	}
+	return cmp.Or(sqliteCauses[failure.Code()&0xff], otherCause)
 }

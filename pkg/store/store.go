@@ -25,6 +25,12 @@ var (
 	ErrNotFound  = errors.New("not found")
 	ErrLeaseLost = errors.New("the lease has lapsed")
 	ErrBadCursor = errors.New("the cursor is not one that this list gave out")
+	// ErrNewerSchema means that this build may no longer change the database.
+	ErrNewerSchema = errors.New("the database was written by a newer Tickrun")
+	// ErrUpgrading refuses a claim, for a minute or so.
+	ErrUpgrading = errors.New("no run may start while a newer node waits to upgrade the database's schema")
+	// ErrStillFenced marks an Open that gave up, and could not undo its hold on older nodes.
+	ErrStillFenced = errors.New("older nodes may start no runs until a node of this version is started again")
 )
 
 // Defaults of Options.
@@ -43,6 +49,8 @@ type Options struct {
 	// Clock, if set, turns the database's time into the time to go by, so that
 	// tests can move it by hand.
 	Clock func(database task.Time) task.Time
+	// Report, if set, is told what Open is waiting for or working on, often.
+	Report func(activity string)
 }
 
 // Store is an open database.
@@ -51,10 +59,23 @@ type Store struct {
 	pools   pools
 	lease   time.Duration
 	clock   func(task.Time) task.Time
+	report  func(activity string)
+
+	migrations [][]step
+	obsolete   obsolescence
+	prober     prober
 }
 
 // pools keeps renewals from queueing behind other work. Some may be the same.
 type pools struct{ read, write, lease *sql.DB }
+
+// closeIdle makes the next transactions connect anew.
+func (p pools) closeIdle() {
+	for _, db := range []*sql.DB{p.read, p.write, p.lease} {
+		db.SetMaxIdleConns(0)
+		db.SetMaxIdleConns(db.Stats().MaxOpenConnections)
+	}
+}
 
 // IsSQLite reports whether url names a file rather than a server.
 func IsSQLite(url string) bool { return !strings.Contains(url, "://") && !driverDSN.MatchString(url) }
@@ -62,10 +83,27 @@ func IsSQLite(url string) bool { return !strings.Contains(url, "://") && !driver
 // driverDSN matches settings that are meant for a server, and must not become a file's name.
 var driverDSN = regexp.MustCompile(`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql|sqlite3?|file):`)
 
-// Open connects to the database and brings its schema up to date. A database
-// from a newer version is refused untouched.
+// Open connects to the database and brings its schema up to date, for which it
+// waits until older nodes have no run left. A database from a newer version is
+// refused untouched.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	s := &Store{lease: cmp.Or(o.Lease, DefaultLease), clock: o.Clock}
+	s, err := connect(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx, len(s.migrations)); err != nil {
+		return nil, errors.Join(fmt.Errorf("open database: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+// connect leaves the schema as it is.
+func connect(o Options) (*Store, error) {
+	s := &Store{lease: cmp.Or(o.Lease, DefaultLease), clock: o.Clock, report: o.Report, migrations: migrations}
+	s.obsolete.seen = make(chan struct{})
+	if s.report == nil {
+		s.report = func(string) {}
+	}
 	// A session that idles this long inside a transaction is ended by the
 	// server, so that a stopped node's locks are gone well within a lease.
 	stall := max(s.lease/6, time.Second)
@@ -82,13 +120,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	default:
 		err = errors.New("unknown kind of database; want a file path, postgres://… or mysql://…")
 	}
-	if err != nil {
-		return nil, err
-	}
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open database: %w", err), s.Close())
-	}
-	return s, nil
+	return s, err
 }
 
 // Close closes every connection.
@@ -117,3 +149,7 @@ func (s *Store) Warm(ctx context.Context) error {
 
 // LeaseDuration is how long a lease lasts after each renewal.
 func (s *Store) LeaseDuration() time.Duration { return s.lease }
+
+// PoolSize is how many connections reads can have at once. On a server, claims
+// and records need the same ones. The lease's own is not counted.
+func (s *Store) PoolSize() int { return s.pools.read.Stats().MaxOpenConnections }

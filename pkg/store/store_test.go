@@ -31,10 +31,21 @@ func TestManyOpenAnEmptyDatabaseAtOnce(t *testing.T) {
 }
 
 func TestHalfMadeSchemaIsFinished(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, f *fixture) {
-		f.sql("DROP TABLE tickrun_runs")
-		f.sql("DELETE FROM tickrun_settings")
-		again := open(t, f.url)
+	t.Parallel()
+	databases.Each(t, func(t *testing.T, url string) {
+		half, err := connect(Options{URL: url})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer half.Close()
+		half.migrations = [][]step{migrations[0][:5]}
+		if err := half.migrate(t.Context(), 1); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := half.pools.write.Exec("DELETE FROM tickrun_settings"); err != nil {
+			t.Fatal(err)
+		}
+		again := open(t, url)
 		again.define(minutely("backup"))
 		again.rounds(1, task.Succeeded)
 		want(t, "runs", len(again.runs(RunFilter{}, 5)), "1")

@@ -19,6 +19,9 @@ const (
 	reading
 	peeking // reading, by the tick's own indexed queries
 	writing
+	// These two come before the tables are known to exist.
+	inspecting // autocommit
+	migrating  // writing, for as long as it takes or until the context ends
 )
 
 const maxAttempts = 6
@@ -42,6 +45,7 @@ type Tx struct {
 	watchdog *time.Timer // nil where no network can stall
 	patience time.Duration
 	readAt   time.Time // when Now was read, on this node's monotonic clock
+	fenced   bool      // a newer node holds back claims
 
 	totals   Totals  // to be added at commit
 	followOn []int64 // tasks that this transaction made due
@@ -50,7 +54,18 @@ type Tx struct {
 // Update runs change in a transaction and commits it, unless it returns an
 // error. It may run change again after a deadlock, so change must start afresh
 // each time. Once begun it ignores ctx: a cancelled COMMIT would be in doubt.
+// It refuses a database that a newer Tickrun has upgraded.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	return s.updateOwnRuns(ctx, func(tx *Tx) error {
+		if err := s.WhyObsolete(); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+// updateOwnRuns is Update for what a node must finish even under a newer schema.
+func (s *Store) updateOwnRuns(ctx context.Context, change func(*Tx) error) error {
 	return s.transact(ctx, s.pools.write, writing, change)
 }
 
@@ -78,8 +93,12 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func
 
 func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(*Tx) error) (err error) {
 	tx := &Tx{store: s, traits: s.dialect.traits(), ctx: context.WithoutCancel(ctx)}
+	if err := s.dialect.present(); err != nil {
+		return unavailable(err)
+	}
 	connect := tx.traits.connect
-	if tx.patience = tx.traits.patience; tx.patience > 0 && db == s.pools.lease {
+	tx.patience = tx.traits.patience
+	if tx.patience > 0 && db == s.pools.lease && mode != migrating {
 		// A renewal must leave time to try again on a new connection.
 		tx.patience = max(s.lease/4, time.Second)
 		connect = min(connect, tx.patience)
@@ -99,7 +118,7 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 		defer tx.watchdog.Stop()
 	}
 
-	open := mode != autocommit
+	open := mode != autocommit && mode != inspecting
 	defer func() {
 		// A connection that failed is not used again: it may be mid-transaction,
 		// or lead to a primary that a failover has left read-only.
@@ -110,7 +129,13 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 	if err := tx.begin(mode); err != nil {
 		return err
 	}
-	if err := work(tx); err != nil || mode == autocommit {
+	if mode == migrating {
+		if tx.watchdog != nil {
+			tx.watchdog.Stop()
+		}
+		tx.ctx, tx.watchdog = ctx, nil
+	}
+	if err := work(tx); err != nil || !open {
 		return err
 	}
 	if err := tx.addTotals(); err != nil {
@@ -136,7 +161,7 @@ func (tx *Tx) begin(mode txMode) (err error) {
 		}
 	}
 	if err == nil {
-		err = tx.readClock()
+		err = tx.readClock(mode)
 	}
 	tx.watchdog = watchdog
 	if err != nil && watchdog != nil && tx.ctx.Err() == nil {
@@ -145,14 +170,20 @@ func (tx *Tx) begin(mode txMode) (err error) {
 	return err
 }
 
-func (tx *Tx) readClock() error {
-	if err := tx.scan(tx.traits.now, nil, &tx.Now); err != nil {
+func (tx *Tx) readClock(mode txMode) error {
+	var version versionRows
+	query, into := tx.traits.now+selectVersion, []any{&tx.Now, &version.schema, &version.fenceUntil}
+	if mode == inspecting || mode == migrating {
+		query, into = tx.traits.now, into[:1]
+	}
+	if err := tx.scan(query, nil, into...); err != nil {
 		return err
 	}
 	tx.readAt = time.Now()
 	if tx.store.clock != nil {
 		tx.Now = tx.store.clock(tx.Now)
 	}
+	tx.noteVersion(version)
 	return nil
 }
 

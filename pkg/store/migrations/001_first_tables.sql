@@ -158,3 +158,5 @@ CREATE TABLE IF NOT EXISTS tickrun_audit (
   detail {text} NOT NULL
 ) {table};
 CREATE INDEX IF NOT EXISTS tickrun_audit_subject ON tickrun_audit (subject, id);
+
+GO createRows;

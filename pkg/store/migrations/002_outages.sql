@@ -1,0 +1,17 @@
+-- Version 2. See migrations.go for how to add a step.
+
+-- A node of version 1 never looks at the version again. These new names shut it
+-- out: it can load no task, deliver no message and prune nothing.
+ALTER TABLE tickrun_tasks RENAME COLUMN version TO spec_version;
+ALTER TABLE tickrun_channels RENAME COLUMN spec TO definition;
+UPDATE tickrun_settings SET name = 'pruning' WHERE name = 'prune';
+-- So the fence that held back its claims can go.
+ALTER TABLE tickrun_states RENAME COLUMN placement_fenced TO placement;
+
+ALTER TABLE tickrun_leases ADD COLUMN length_ms BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_leases ADD COLUMN suspected_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_leases ADD COLUMN process {key} NOT NULL DEFAULT '';
+
+ALTER TABLE tickrun_states ADD COLUMN target BIGINT NOT NULL DEFAULT 0;
+
+INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
