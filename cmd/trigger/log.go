@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bufio"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -15,18 +14,22 @@ import (
 	"golang.org/x/term"
 )
 
-// flushAfter is the longest that a line waits for others to share its write.
-const flushAfter = 20 * time.Millisecond
-
 // newLog logs to standard error: for people on a terminal, otherwise as JSON.
 func newLog(level slog.Level) (*slog.Logger, *logOutput) {
 	// A log reader that goes away must not take the runs with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	out := &logOutput{buffer: bufio.NewWriterSize(os.Stderr, 64<<10)}
+	handler := jsonHandler
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		return slog.New(terminalHandler(out, level)), out
+		handler = terminalHandler
 	}
-	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})), out
+	out := &logOutput{out: os.Stderr, direct: slog.New(handler(os.Stderr, level))}
+	log := slog.New(handler(out, level))
+	slog.SetDefault(log) // libraries such as net/http would write to standard error themselves
+	return log, out
+}
+
+func jsonHandler(out io.Writer, level slog.Level) slog.Handler {
+	return slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})
 }
 
 func terminalHandler(out io.Writer, level slog.Level) slog.Handler {
@@ -42,38 +45,16 @@ func terminalHandler(out io.Writer, level slog.Level) slog.Handler {
 	})
 }
 
-// logOutput spares a burst one system call for each run.
-type logOutput struct {
-	mu     sync.Mutex
-	buffer *bufio.Writer
-}
-
-func (w *logOutput) Write(line []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(line) > w.buffer.Available() {
-		w.flushLocked() // whole lines only
-	}
-	if w.buffer.Buffered() == 0 {
-		time.AfterFunc(flushAfter, w.flush)
-	}
-	return w.buffer.Write(line)
-}
-
-func (w *logOutput) flush() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.flushLocked()
-}
-
-func (w *logOutput) flushLocked() {
-	if w.buffer.Flush() != nil {
-		w.buffer.Reset(os.Stderr) // a full disk may pass; the buffer's error would not
+// lastWords prints to standard error before the program exits, and gives up if
+// nobody reads it.
+func lastWords(format string, args ...any) {
+	written := make(chan struct{})
+	go func() {
+		fmt.Fprintf(os.Stderr, format, args...)
+		close(written)
+	}()
+	select {
+	case <-written:
+	case <-time.After(flushPatience):
 	}
 }
-
-// Stalled is always false, since Write waits for the reader.
-func (w *logOutput) Stalled() bool { return false }
-
-// Dropped is always zero, for the same reason.
-func (w *logOutput) Dropped() int64 { return 0 }
