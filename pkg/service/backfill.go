@@ -37,14 +37,14 @@ func (s *Service) StartBackfill(ctx context.Context, c Caller, name string, requ
 	return backfill, err
 }
 
-// CancelBackfill drops the slots that have not started, and stops the one that has.
+// CancelBackfill drops the slots that have not started. A run in progress goes on.
 func (s *Service) CancelBackfill(ctx context.Context, c Caller, name string) (backfill api.Backfill, err error) {
 	_, err = s.operate(ctx, c, "task.cancel_backfill", name, func(now task.Time, t *task.Task) (string, error) {
 		backfill = api.Backfill{From: now.Std(), To: now.Std()} // once its last slot has started
 		if b := t.State.Backfill; b != nil {
 			backfill = presentBackfill(b)
 		}
-		dropped, err := t.CancelBackfill(now, c.Name)
+		dropped, err := t.CancelBackfill(now)
 		return plural(dropped, "slot") + " dropped", err
 	})
 	return backfill, err

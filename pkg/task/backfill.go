@@ -56,17 +56,14 @@ func (t *Task) StartBackfill(now, from, to Time) (Span, error) {
 	return span, nil
 }
 
-// CancelBackfill drops the slots that have not started, returns their count,
-// and stops the backfill's run in progress.
-func (t *Task) CancelBackfill(now Time, by string) (int64, error) {
+// CancelBackfill drops the slots that have not started, and returns their
+// count. A run in progress goes on.
+func (t *Task) CancelBackfill(now Time) (int64, error) {
 	s := &t.State
 	running := s.Current != nil && s.Current.Cause == ByBackfill
 	retrying := s.Retry != nil && s.Retry.Cause == ByBackfill
 	if s.Backfill == nil && !running && !retrying {
 		return 0, refusal(fmt.Sprintf("task %q has no backfill under way", t.Spec.Name))
-	}
-	if running {
-		t.Stop("backfill canceled by " + by)
 	}
 	if retrying {
 		t.giveUpRetry(now)

@@ -111,7 +111,7 @@ func TestBackfillRunsInOrderBehindRetriesAndPauses(t *testing.T) {
 	s.expect(s.claim(), "nothing")
 	s.Resume(s.now)
 	s.expect(s.claim(), "backfill 09:00:00 attempt 1 missed 0")
-	dropped, _ := s.CancelBackfill(s.now, "ops")
+	dropped, _ := s.CancelBackfill(s.now)
 	s.finish(Canceled)
 	s.expect([]any{dropped, s.claim()}, "[2 nothing]")
 }
