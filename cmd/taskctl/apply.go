@@ -26,7 +26,10 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Create and change tasks from a file",
 		Long: `Make the tasks, groups and channels of a YAML or JSON file so, in one transaction.
 With any fault, all are listed and nothing is written. Nothing is deleted without
---prune, and no pause is undone.`,
+--prune, and no pause is undone.
+
+A dry run says that env values, stdin, headers, bodies and the credentials of URLs
+and channels have changed, and shows them only with --show-values.`,
 		Example: `  taskctl apply -f tasks.yaml --dry-run
   taskctl apply -f tasks.yaml --prune
   taskctl import crontab /etc/crontab | taskctl apply -f -`,
@@ -43,6 +46,7 @@ With any fault, all are listed and nothing is written. Nothing is deleted withou
 	var params api.ApplyParams
 	cmd.Flags().BoolVar(&params.DryRun, "dry-run", false, "show the differences, and change nothing")
 	cmd.Flags().BoolVar(&params.Prune, "prune", false, "delete the tasks, groups and channels that the file lacks; asks first")
+	showValues := cmd.Flags().Bool("show-values", false, "in a dry run, also show values that may be credentials")
 	yes := yesFlag(cmd)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, _ []string) error {
 		file, err := a.readTaskFile(path)
@@ -57,6 +61,9 @@ With any fault, all are listed and nothing is written. Nothing is deleted withou
 		result, err := a.apply(ctx, n, file, params)
 		if err != nil {
 			return err
+		}
+		if !*showValues {
+			hideApplied(result)
 		}
 		defer a.checkTicks(ctx, n)
 		if len(result.Warnings) > 0 {
@@ -144,13 +151,16 @@ type change struct {
 func changesOf(result *api.ApplyResult) []change {
 	changes := make([]change, 0, len(result.Tasks))
 	for _, c := range result.Groups {
-		changes = append(changes, change{c.Action, "group", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, marshalGroup) }})
+		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, marshalGroup) }
+		changes = append(changes, change{c.Action, "group", c.Name, diff})
 	}
 	for _, c := range result.Channels {
-		changes = append(changes, change{c.Action, "channel", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, marshalChannel) }})
+		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, marshalChannel) }
+		changes = append(changes, change{c.Action, "channel", c.Name, diff})
 	}
 	for _, c := range result.Tasks {
-		changes = append(changes, change{c.Action, "task", c.Name, func(to *term.Stream) error { return printDiff(to, c.Before, c.After, manifest.MarshalTask) }})
+		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, manifest.MarshalTask) }
+		changes = append(changes, change{c.Action, "task", c.Name, diff})
 	}
 	return changes
 }

@@ -98,7 +98,7 @@ func unhurried(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unhurriedKey{}, true)
 }
 
-// explainer gives up on a silent node, and adds the mend to errors that any
+// explainer gives up on a silent node, and adds the fix to errors that any
 // request can meet.
 type explainer struct {
 	next        api.HttpRequestDoer

@@ -21,7 +21,7 @@ const (
 )
 
 // Hidden stands for a value that only admins may see.
-const Hidden = "[hidden]"
+const Hidden = task.Hidden
 
 // Task is a task read back: its definition and its state, as one flat object.
 type Task struct {
