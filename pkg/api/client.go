@@ -2,12 +2,21 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"sync/atomic"
+	"time"
 )
+
+// TryAgainHeader marks the 503 of a node that is starting or shutting down. It
+// did nothing, so the request may go to another node.
+const TryAgainHeader = "Tickrun-Try-Again"
+
+// The waits before a request is sent again double, and come to about 3 seconds.
+const firstRetryWait, lastRetryWait = 50 * time.Millisecond, 1600 * time.Millisecond
 
 // Credentials are what a client presents.
 type Credentials struct {
@@ -24,7 +33,8 @@ type Credentials struct {
 // Connect returns a client of the node at baseURL. Its methods return a reply
 // only if it is a node's own 2xx; a node's refusal is a *Problem. Redirects
 // are not followed, so the token goes nowhere else. Calls have no deadline
-// but their context's, since a tick or a run may take hours.
+// but their context's, since a tick or a run may take hours. A request that
+// is refused with TryAgainHeader is sent again a few times.
 func Connect(baseURL string, credentials Credentials) (*ClientWithResponses, error) {
 	u, err := url.Parse(baseURL)
 	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
@@ -55,7 +65,7 @@ func (d *doer) send(req *http.Request) (*http.Response, error) {
 // sendRenewing repeats only a request that never reached a node.
 func (d *doer) sendRenewing(req *http.Request) (*http.Response, error) {
 	resp, err := d.send(req)
-	if err != nil || d.RenewIdentity == nil || !turnedAway(resp) || req.Body != nil && req.GetBody == nil {
+	if err != nil || d.RenewIdentity == nil || !turnedAway(resp) || !repeatable(req) {
 		return resp, err
 	}
 	_ = resp.Body.Close()
@@ -64,13 +74,40 @@ func (d *doer) sendRenewing(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	d.renewed.Store(&identity)
+	return sendAgain(req, d.send)
+}
+
+// sendRetrying repeats only a request of which a node says that it did nothing.
+func (d *doer) sendRetrying(req *http.Request) (*http.Response, error) {
+	resp, err := d.sendRenewing(req)
+	for wait := firstRetryWait; wait <= lastRetryWait; wait *= 2 {
+		if err != nil || resp.Header.Get(TryAgainHeader) == "" || !repeatable(req) {
+			break
+		}
+		_ = resp.Body.Close()
+		select {
+		case <-time.After(wait):
+		case <-req.Context().Done():
+			return nil, context.Cause(req.Context())
+		}
+		d.client.CloseIdleConnections() // they may lead to the same node
+		resp, err = sendAgain(req, d.sendRenewing)
+	}
+	return resp, err
+}
+
+func repeatable(req *http.Request) bool { return req.Body == nil || req.GetBody != nil }
+
+func sendAgain(req *http.Request, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	again := req.Clone(req.Context())
 	if req.Body != nil {
-		if again.Body, err = req.GetBody(); err != nil {
+		body, err := req.GetBody()
+		if err != nil {
 			return nil, err
 		}
+		again.Body = body
 	}
-	return d.send(again)
+	return send(again)
 }
 
 func turnedAway(resp *http.Response) bool {
@@ -78,7 +115,7 @@ func turnedAway(resp *http.Response) bool {
 }
 
 func (d *doer) Do(req *http.Request) (*http.Response, error) {
-	resp, err := d.sendRenewing(req)
+	resp, err := d.sendRetrying(req)
 	if err != nil {
 		return nil, err
 	}

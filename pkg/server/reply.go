@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/engine"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -37,6 +38,10 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="tickrun"`)
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "5")
+	}
+	if errors.Is(err, engine.ErrDraining) {
+		w.Header().Set(api.TryAgainHeader, "true")
+		w.Header().Set("Connection", "close") // so that a load balancer chooses again
 	}
 	h.writeJSON(w, "application/problem+json", problem.Status, problem)
 }
