@@ -8,6 +8,9 @@ import (
 )
 
 func (h *handler) RunTask(w http.ResponseWriter, r *http.Request, name string, params api.RunTaskParams) {
+	if crowded(r) {
+		params.Wait = new(false) // the caller can follow the run by its number
+	}
 	done := stayOpen(w)
 	started, err := h.Service.RunTask(r.Context(), caller(r), name, params)
 	done()

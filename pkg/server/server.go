@@ -35,6 +35,7 @@ type Options struct {
 // New returns a server that is ready for Serve.
 func New(o Options) *http.Server {
 	h := &handler{Options: o, router: chi.NewRouter()}
+	h.Metrics = h.queueScrapes(o.Metrics)
 	h.router.Use(
 		middleware.SetHeader(api.VersionHeader, version.String()),
 		middleware.SetHeader("X-Content-Type-Options", "nosniff"),
@@ -43,7 +44,7 @@ func New(o Options) *http.Server {
 	h.router.NotFound(h.notFound)
 	h.router.MethodNotAllowed(h.methodNotAllowed)
 	api.HandlerWithOptions(h, api.ChiServerOptions{BaseRouter: h.router.With(h.guard), ErrorHandlerFunc: h.badParameter})
-	return &http.Server{
+	web := &http.Server{
 		Handler:           h.router,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       transferTimeout,
@@ -53,6 +54,8 @@ func New(o Options) *http.Server {
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
 	}
+	TrackConnections(web)
+	return web
 }
 
 // handler implements api.ServerInterface.

@@ -51,7 +51,7 @@ func (s *Service) Authenticate(ctx context.Context, token string) (c Caller, err
 	if !auth.LooksNamed(token) {
 		return c, unknown
 	}
-	err = s.store.View(ctx, func(tx *store.Tx) error {
+	err = s.readIn(ctx, s.queues.tokens, func(tx *store.Tx) error {
 		c, err = namedCaller(tx, auth.Hash(token))
 		return err
 	})

@@ -69,8 +69,18 @@ func (s *Service) requestRun(ctx context.Context, c Caller, name string, slot ta
 	return t, number, err
 }
 
+// beginServing opens a tick for one task. It takes its turn, since it sweeps first.
+func (s *Service) beginServing(ctx context.Context, taskID int64) (tick *engine.Tick, err error) {
+	ctx = context.WithoutCancel(ctx)
+	err = s.queues.writes.do(ctx, func() error {
+		tick, err = s.engine.Serve(ctx, taskID)
+		return err
+	})
+	return tick, err
+}
+
 func (s *Service) serve(ctx context.Context, taskID int64, pending api.PendingRun, wait bool) (Started, error) {
-	tick, err := s.engine.Serve(context.WithoutCancel(ctx), taskID)
+	tick, err := s.beginServing(ctx, taskID)
 	if err != nil {
 		return Started{}, err
 	}
@@ -95,7 +105,7 @@ func (s *Service) serve(ctx context.Context, taskID int64, pending api.PendingRu
 }
 
 func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool) (started Started, err error) {
-	err = s.store.View(ctx, func(tx *store.Tx) error {
+	err = s.readIn(ctx, s.queues.polls, func(tx *store.Tx) error {
 		started = Started{PendingRun: pending}
 		t, err := tx.Task(pending.Task)
 		if err != nil {

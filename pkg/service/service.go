@@ -30,19 +30,40 @@ type Service struct {
 	engine *engine.Engine
 	tokens auth.Static
 	log    *slog.Logger
+	queues queues
 }
 
 // New returns a service.
 func New(o Options) *Service {
-	return &Service{store: o.Store, engine: o.Engine, tokens: o.Tokens, log: o.Log}
+	return &Service{store: o.Store, engine: o.Engine, tokens: o.Tokens, log: o.Log, queues: newQueues(o.Store.PoolSize())}
 }
 
-// view reads one snapshot for a caller who has the role.
+// view reads one snapshot for a caller who has the role. It is for reads that
+// cost little, however many tasks there are.
 func (s *Service) view(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.reads, c, need, read)
+}
+
+// viewList is view for a page of a list, or a search.
+func (s *Service) viewList(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.lists, c, need, read)
+}
+
+// viewAll is view for reading every definition.
+func (s *Service) viewAll(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.exports, c, need, read)
+}
+
+// viewPolled is view for what clients ask again and again while a run goes on.
+func (s *Service) viewPolled(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.polls, c, need, read)
+}
+
+func (s *Service) viewIn(ctx context.Context, q *queue, c Caller, need auth.Role, read func(*store.Tx) error) error {
 	if err := c.Require(need); err != nil {
 		return err
 	}
-	return s.store.View(ctx, read)
+	return s.readIn(ctx, q, read)
 }
 
 // update commits change for a caller who has the role. After a deadlock change
@@ -51,12 +72,15 @@ func (s *Service) update(ctx context.Context, c Caller, need auth.Role, change f
 	if err := c.Require(need); err != nil {
 		return err
 	}
-	return s.store.Update(ctx, change)
+	return s.writeIn(ctx, s.queues.writes, change)
 }
 
 // define is update while no other node can change a definition.
 func (s *Service) define(ctx context.Context, c Caller, need auth.Role, change func(*store.Tx) error) error {
-	return s.update(ctx, c, need, func(tx *store.Tx) error {
+	if err := c.Require(need); err != nil {
+		return err
+	}
+	return s.writeIn(ctx, s.queues.definitions, func(tx *store.Tx) error {
 		if err := tx.LockDefinitions(); err != nil {
 			return err
 		}

@@ -52,6 +52,7 @@ func TestEveryActionNeedsTheRoleThatTheAPIStates(t *testing.T) {
 	t.Parallel()
 	needs := map[string]auth.Role{
 		"Overview": auth.Read, "NextSlots": auth.Read, "FollowRun": auth.Read, "RequestRun": auth.Operator, "ServeRun": auth.Operator,
+		"Scrape": auth.Read,
 	}
 	for _, item := range must(openapi3.NewLoader().LoadFromData(tickrun.OpenAPI)).Paths.Map() {
 		for _, op := range item.Operations() {
@@ -67,7 +68,11 @@ func TestEveryActionNeedsTheRoleThatTheAPIStates(t *testing.T) {
 		for _, role := range append([]auth.Role{""}, auth.Roles...) {
 			args := []reflect.Value{reflect.ValueOf(t.Context()), reflect.ValueOf(service.Caller{Name: "tester", Role: role})}
 			for i := len(args); i < call.Type().NumIn(); i++ {
-				args = append(args, reflect.Zero(call.Type().In(i)))
+				arg := reflect.Zero(call.Type().In(i))
+				if arg.Kind() == reflect.Func {
+					arg = reflect.ValueOf(func() {})
+				}
+				args = append(args, arg)
 			}
 			results := call.Call(args)
 			err, _ := results[len(results)-1].Interface().(error)

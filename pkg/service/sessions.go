@@ -60,7 +60,7 @@ func (s *Service) CreateSignInCode(ctx context.Context, c Caller) (code api.Sign
 
 // RedeemSignInCode trades a code for a session, once.
 func (s *Service) RedeemSignInCode(ctx context.Context, code string) (session Session, err error) {
-	err = s.store.Update(ctx, func(tx *store.Tx) error {
+	err = s.writeIn(ctx, s.queues.writes, func(tx *store.Tx) error {
 		c, err := s.holder(tx, signInCode, code)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func (s *Service) RedeemSignInCode(ctx context.Context, code string) (session Se
 
 // AuthenticateSession finds the caller that a session's secret stands for.
 func (s *Service) AuthenticateSession(ctx context.Context, secret string) (c Caller, err error) {
-	err = s.store.View(ctx, func(tx *store.Tx) error {
+	err = s.readIn(ctx, s.queues.tokens, func(tx *store.Tx) error {
 		c, err = s.holder(tx, consoleSession, secret)
 		return err
 	})
@@ -87,7 +87,7 @@ func (s *Service) AuthenticateSession(ctx context.Context, secret string) (c Cal
 
 // SignOut ends a session on every node. One that has ended already is no error.
 func (s *Service) SignOut(ctx context.Context, secret string) error {
-	return s.store.Update(ctx, func(tx *store.Tx) error {
+	return s.writeIn(ctx, s.queues.writes, func(tx *store.Tx) error {
 		_, err := tx.DeleteSession(auth.Hash(secret))
 		return err
 	})
