@@ -104,7 +104,7 @@ func TestOnlyTheFirstFinalFailureAndTheRecoveryAreTold(t *testing.T) {
 	})
 }
 
-func TestThousandFailuresBecomeADigest(t *testing.T) {
+func TestThousandFailuresBecomeAFewMessages(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
 		inbox := newInbox(t, nil)
 		broken := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
@@ -120,7 +120,8 @@ func TestThousandFailuresBecomeADigest(t *testing.T) {
 		same(t, "events, and different events", [2]int{len(events), len(slices.Compact(events))}, [2]int{1000, 1000})
 		messages := inbox.messages()
 		for i, m := range messages[1:] {
-			if gap := m.At.Sub(messages[i].At); gap < notify.MinInterval-time.Millisecond {
+			full := len(messages[i].Data.Events) > 50
+			if gap := m.At.Sub(messages[i].At); !full && gap < notify.MinInterval-time.Millisecond {
 				t.Errorf("message %d came %s after the one before", i+2, gap)
 			}
 		}
@@ -143,10 +144,8 @@ func TestCrashWhileSendingLosesNoMessage(t *testing.T) {
 		a.Kill()
 		crashed.Store(true)
 
-		b.tickUntil("the outbox is empty", func() bool {
-			time.Sleep(time.Second) // the message stays a's for half a minute
-			return b.status().Channels[0].Pending == 0
-		})
+		c.execute("UPDATE tickrun_channels SET next_at = next_at - 30000") // it stays a's for half a minute
+		b.tickUntilSent()
 		same(t, "events", inbox.events(), []string{"fails#1 failure", "fails#1 failure"})
 		same(t, "the id of the second try", inbox.messages()[1].ID, inbox.messages()[0].ID)
 	})
@@ -154,13 +153,13 @@ func TestCrashWhileSendingLosesNoMessage(t *testing.T) {
 
 func TestBrokenChannelDelaysNoRunAndShowsInStatus(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
-		var ranMeanwhile, mended atomic.Bool
+		var ranMeanwhile, fixed atomic.Bool
 		// It hangs until runs have gone on without it, and then fails.
 		broken := newInbox(t, func(r *http.Request) int {
 			for before := len(c.marks()); !ranMeanwhile.Load() && r.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
 				ranMeanwhile.Store(len(c.marks()) >= before+2)
 			}
-			if mended.Load() {
+			if fixed.Load() {
 				return http.StatusOK
 			}
 			return http.StatusBadGateway
@@ -176,7 +175,7 @@ tasks: [{name: fails, schedule: "@every 1s", command: ". $WORK/mark; false"}]`, 
 		says(t, n.Taskctl("channel", "list"), "broken\twebhook\tfailing\t1\t")
 		same(t, "the metric", n.metrics()[`tickrun_channel_failing{channel="broken"}`], 1)
 
-		mended.Store(true)
+		fixed.Store(true)
 		n.await("both channels are well", func() bool {
 			return !slices.ContainsFunc(n.status().Channels, func(c api.ChannelHealth) bool { return c.Failing || c.Pending > 0 })
 		})

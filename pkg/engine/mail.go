@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -9,7 +10,10 @@ import (
 	"github.com/tickrun/tickrun/pkg/store"
 )
 
-// deliver sends each channel one message, if it has events waiting. A patient
+// backlogTime is how long one round goes on sending a channel's backlog.
+const backlogTime = 10 * time.Second
+
+// deliver sends each channel the events that are waiting for it. A patient
 // caller has just caused some, and waits out a healthy channel's pacing rather
 // than leave them to the next tick.
 func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
@@ -43,14 +47,42 @@ func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
 	channels.Wait()
 }
 
+// send sends one message, or several if a webhook has more waiting than one holds.
 func (e *Engine) send(ctx context.Context, channel store.Channel) error {
-	message, err := e.store.TakeMessage(ctx, channel, notify.MaxEvents)
-	if err != nil || message == nil {
-		return err
+	most := notify.MostEvents(channel.Channel)
+	limit := most
+	for start := time.Now(); time.Since(start) < backlogTime && ctx.Err() == nil; {
+		m, err := e.store.TakeMessage(ctx, channel, limit, notify.Fit)
+		if err != nil || m == nil {
+			return err
+		}
+		d := e.sender.Deliver(ctx, m.Channel.Channel, m.ID, m.Events)
+		if d.Refusal != nil {
+			e.log.Warn("channel refused a message, and got a shorter one",
+				"channel", channel.Name, "events", len(m.Events), "error", d.Refusal)
+		}
+		goOn := d.Split || d.Sent && m.Backlog && notify.ListsEvery(m.Channel.Channel)
+		if err := e.store.Settle(context.WithoutCancel(ctx), m, attemptOf(d, goOn)); err != nil {
+			return err
+		}
+		if !goOn {
+			return d.Err
+		}
+		limit = min(2*limit, most)
+		if d.Split {
+			limit = len(m.Events) / 2
+		}
 	}
-	failure := e.sender.Send(ctx, channel.Channel, message.ID, message.Events)
-	if err := e.store.Settle(context.WithoutCancel(ctx), message, failure, notify.MinInterval); err != nil {
-		return err
+	return nil
+}
+
+func attemptOf(d notify.Delivery, goOn bool) store.Attempt {
+	attempt := store.Attempt{Sent: d.Sent, Failure: d.Err, Wait: d.RetryAfter, Split: d.Split, Gone: d.Gone}
+	if d.Sent && !goOn {
+		attempt.Wait = notify.MinInterval
 	}
-	return failure
+	if d.Gone {
+		attempt.Failure = fmt.Errorf("%w; nothing is sent until the channel is edited or passes taskctl channel test", d.Err)
+	}
+	return attempt
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -68,6 +69,10 @@ func feishuForm(m message, r *request) error {
 	return r.setJSON(body)
 }
 
+// busyCodes say nothing against a message: a busy system, then the rate limits
+// of WeCom, DingTalk and Feishu.
+var busyCodes = []float64{-1, 45009, 130101, 11232}
+
 // checkCode wants a code of 0. A reply without a code is a failure too: it
 // comes from something other than the service.
 func checkCode(codeField, reasonField string) func([]byte) error {
@@ -80,7 +85,11 @@ func checkCode(codeField, reasonField string) func([]byte) error {
 			return unexpectedReply(body)
 		case code != 0:
 			reason, _ := reply[reasonField].(string)
-			return fmt.Errorf("refused with code %.0f: %s", code, reason)
+			err := fmt.Errorf("refused with code %.0f: %s", code, reason)
+			if slices.Contains(busyCodes, code) {
+				return err
+			}
+			return sendError{error: err, verdict: refused}
 		}
 		return nil
 	}

@@ -12,7 +12,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
@@ -115,13 +117,50 @@ func (s *Sender) exchange(ctx context.Context, method string, r *request) error 
 		return nil
 	}
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
-	switch {
-	case err != nil:
+	if class != 2 {
+		return statusError(reply, body) // a server that refuses a body may hang up at once
+	}
+	if err != nil {
 		return fmt.Errorf("HTTP %d: read the reply: %w", reply.StatusCode, err)
-	case class != 2:
-		return errors.New(strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", reply.StatusCode, body), ": "))
 	}
 	return r.checkReply(body)
+}
+
+func statusError(reply *http.Response, body []byte) error {
+	text := strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", reply.StatusCode, body), ": ")
+	err := sendError{error: errors.New(text), retryAfter: retryAfter(reply.Header)}
+	switch reply.StatusCode {
+	case http.StatusGone:
+		err.verdict = gone
+	case http.StatusRequestEntityTooLarge:
+		err.verdict = tooLarge
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotAcceptable, http.StatusUnsupportedMediaType,
+		http.StatusUnprocessableEntity, http.StatusUnavailableForLegalReasons:
+		err.verdict = refused
+	}
+	if err.retryAfter > 0 && err.verdict != gone {
+		err.verdict = tryLater
+	}
+	return err
+}
+
+// retryAfter reads seconds or a date. A date counts from the server's own, so
+// that the two clocks need not agree.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	seconds, err := strconv.ParseUint(value, 10, 32)
+	if err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(until.Sub(now), 0)
 }
 
 // sign is the HMAC-SHA256 in base64 that all three signing services use.

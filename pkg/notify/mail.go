@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/textproto"
 	"net/url"
 	"strings"
 
 	"github.com/wneessen/go-mail"
+	"github.com/wneessen/go-mail/smtp"
 )
 
 const mailLimit = 64 << 10
@@ -27,11 +29,65 @@ func (s *Sender) mail(ctx context.Context, m message) error {
 	if err != nil {
 		return err
 	}
-	// Once the server has the mail, a clumsy goodbye is no reason to send it again.
-	if err := client.DialAndSendWithContext(ctx, letter); !letter.IsDelivered() {
+	session, err := client.DialToSMTPClientWithContext(ctx)
+	if err != nil {
 		return err
 	}
-	return nil
+	// Once the server has the mail, a clumsy goodbye is no reason to send it again.
+	defer func() { _ = client.CloseWithSMTPClient(session) }()
+	return handOver(session, letter)
+}
+
+// handOver is not left to go-mail, which sends to nobody if one address is dead.
+func handOver(session *smtp.Client, letter *mail.Msg) error {
+	from, err := letter.GetSender(false)
+	if err != nil {
+		return err
+	}
+	recipients, err := letter.GetRecipients()
+	if err != nil {
+		return err
+	}
+	if err := session.Mail(from); err != nil {
+		return fmt.Errorf("sender %s: %w", from, err)
+	}
+	var rejected []error
+	for _, to := range recipients {
+		if err := session.Rcpt(to); err != nil {
+			err = fmt.Errorf("recipient %s: %w", to, err)
+			if !isPermanent(err) {
+				return err
+			}
+			rejected = append(rejected, err)
+		}
+	}
+	if len(rejected) == len(recipients) {
+		return errors.Join(rejected...)
+	}
+	err = writeLetter(session, letter)
+	switch {
+	case isPermanent(err):
+		return sendError{error: err, verdict: refused}
+	case err == nil && len(rejected) > 0:
+		return sendError{error: fmt.Errorf("sent to all but %w", errors.Join(rejected...)), verdict: partlySent}
+	}
+	return err
+}
+
+func writeLetter(session *smtp.Client, letter *mail.Msg) error {
+	data, err := session.Data()
+	if err != nil {
+		return err
+	}
+	if _, err := letter.WriteTo(data); err != nil {
+		return err
+	}
+	return data.Close()
+}
+
+func isPermanent(err error) bool {
+	reply, ok := errors.AsType[*textproto.Error](err)
+	return ok && reply.Code/100 == 5
 }
 
 func mailForm(m message) (*mail.Msg, error) {

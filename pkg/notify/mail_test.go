@@ -22,6 +22,8 @@ type postOffice struct {
 	startTLS, implicitTLS bool
 	untrusted             bool   // the sender does not know its certificate
 	refuse                string // a command that it answers with 550 and an echo
+	deadAddress           string // a recipient that it rejects for good
+	spam                  string // a word for which it refuses a letter
 	endless               bool   // its greeting never ends
 
 	dialed    string
@@ -99,11 +101,21 @@ func (o *postOffice) converse(conn net.Conn, config *tls.Config) {
 			encrypt()
 		case "AUTH":
 			say("235 welcome")
+		case "RCPT":
+			if o.deadAddress != "" && strings.Contains(line, o.deadAddress) {
+				say("550 no such user")
+			} else {
+				say("250 fine")
+			}
 		case "DATA":
 			say("354 go on")
 			letter, _ := text.ReadDotBytes()
 			o.letter = string(letter)
-			say("250 queued")
+			if o.spam != "" && strings.Contains(o.letter, o.spam) {
+				say("554 spam")
+			} else {
+				say("250 queued")
+			}
 		case "QUIT":
 			say("221 bye")
 		default:
@@ -186,5 +198,22 @@ func TestMailRefusals(t *testing.T) {
 	}
 	if err := (&postOffice{refuse: "QUIT"}).receive(t, ch, failure); err != nil {
 		t.Errorf("delivered mail would be sent again: %v", err)
+	}
+}
+
+func TestPermanentRefusalsOfMail(t *testing.T) {
+	t.Parallel()
+	ch := mailTo("smtp://localhost")
+	o := &postOffice{deadAddress: "ann@"}
+	d := deliveryOf(o.receive(t, ch, failure), nil)
+	wantError(t, d.Err, "sent to all but recipient <ann@example.com>: 550")
+	if !d.Sent || o.letter == "" {
+		t.Errorf("one dead address kept the mail from the other: %+v", d)
+	}
+	if d := deliveryOf((&postOffice{deadAddress: "@"}).receive(t, ch, failure), nil); d.Sent || isRefusal(d.Err) {
+		t.Errorf("with no recipient left: %+v", d)
+	}
+	if err := (&postOffice{spam: "backup"}).receive(t, ch, failure); !isRefusal(err) {
+		t.Errorf("a refused letter would be sent for ever: %v", err)
 	}
 }

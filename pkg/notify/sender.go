@@ -1,5 +1,5 @@
 // Package notify gives events the form that a channel's service wants, and
-// delivers them. Queueing, pacing and retrying are for its caller.
+// delivers them. Queueing, pacing and backing off are for its caller.
 package notify
 
 import (
@@ -123,7 +123,9 @@ func (s *Sender) attempt(ctx context.Context, deliver func(context.Context, *sec
 		err = quotesURL.Err
 	}
 	// Nothing is wrapped, as the chain holds the unmasked text.
-	return errors.New(clip(oneLine(resolver.Mask(err.Error())), maxError))
+	safe := verdictOf(err)
+	safe.error = errors.New(clip(oneLine(resolver.Mask(err.Error())), maxError))
+	return safe
 }
 
 func expand(ch task.Channel, resolver *secret.Resolver) (task.Channel, error) {

@@ -61,6 +61,11 @@ func sentence(e task.Event) string {
 		return name + " succeeded"
 	case task.EventTest:
 		return "test message"
+	case task.EventDropped:
+		if e.Weight() == 1 {
+			return "1 notification was dropped"
+		}
+		return fmt.Sprintf("%d notifications were dropped", e.Count)
 	}
 	return name + " " + string(e.Kind) // queued by a newer node
 }
@@ -68,7 +73,7 @@ func sentence(e task.Event) string {
 func countKinds(events []task.Event) map[task.EventKind]int {
 	counts := map[task.EventKind]int{}
 	for _, e := range events {
-		counts[e.Kind]++
+		counts[e.Kind] += e.Weight()
 	}
 	return counts
 }
@@ -78,6 +83,11 @@ func headline(events []task.Event) string {
 	if len(events) == 1 {
 		return prefix + sentence(events[0])
 	}
+	return prefix + summarize(events)
+}
+
+// summarize counts events in words: "2 failed, 1 overdue".
+func summarize(events []task.Event) string {
 	counts := countKinds(events)
 	var parts []string
 	for _, k := range kindLabels {
@@ -89,7 +99,7 @@ func headline(events []task.Event) string {
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
 	}
-	return prefix + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
 }
 
 // compose writes events as text of at most limit bytes, escapes included.

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,9 +10,47 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// webhookDetails is how many bytes the details of one message share. Events are
-// never left out, so in a large digest each detail is cut shorter.
-const webhookDetails = 1 << 20
+const (
+	// webhookLimit is the size of body that Standard Webhooks advises, in bytes.
+	webhookLimit = 20_000
+	// webhookFrame is enough for all of a body but its events.
+	webhookFrame = 1500
+	// webhookEvents is more than can fit.
+	webhookEvents = 500
+)
+
+// ListsEvery reports whether the channel's messages list every event, so that a
+// backlog takes many. Other channels get one digest, which counts the rest.
+func ListsEvery(ch task.Channel) bool { return ch.Type == task.ChannelWebhook }
+
+// MostEvents bounds how many events are worth offering to Fit.
+func MostEvents(ch task.Channel) int {
+	if ListsEvery(ch) {
+		return webhookEvents
+	}
+	return MaxEvents
+}
+
+// Fit returns how many of the first events one message holds, and at least one.
+func Fit(ch task.Channel, events []task.Event) int {
+	if !ListsEvery(ch) {
+		return len(events)
+	}
+	size := webhookFrame
+	for i, e := range events {
+		text, _ := json.Marshal(webhookEvent(e)) // an error shows when it is sent
+		size += len(text) + len(",")
+		if size > webhookLimit {
+			return max(i, 1)
+		}
+	}
+	return len(events)
+}
+
+func webhookEvent(e task.Event) task.Event {
+	e.At, e.Detail = e.At.UTC(), clip(e.Detail, maxDetail)
+	return e
+}
 
 // payload has the shape that Standard Webhooks recommends. Nothing in it
 // depends on the clock, so a retry sends the same bytes.
@@ -31,8 +70,7 @@ type payloadData struct {
 func webhookForm(m message, r *request) error {
 	events := slices.Clone(m.events)
 	for i, e := range events {
-		events[i].At = e.At.UTC()
-		events[i].Detail = clip(e.Detail, min(maxDetail, webhookDetails/len(events)))
+		events[i] = webhookEvent(e)
 	}
 	latest := slices.MaxFunc(events, func(a, b task.Event) int { return a.At.Compare(b.At) })
 	data := payloadData{m.channel.Name, headline(events), countKinds(events), events}

@@ -48,18 +48,21 @@ func TestReferenceLibraryAcceptsWebhook(t *testing.T) {
 	}
 }
 
-func TestWebhookDigestLosesNoEvent(t *testing.T) {
+func TestWebhooksAreSmallAndLoseNoEvent(t *testing.T) {
 	t.Parallel()
-	long := strings.Repeat("x", 5000)
-	events := manyFailures(MaxEvents, long)
-	_, body := deliver(t, task.Channel{Type: task.ChannelWebhook}, events...)
-	var got payload
-	if err := json.Unmarshal(body, &got); err != nil || len(got.Data.Events) != MaxEvents || len(body) > 5<<19 {
-		t.Fatalf("got %d events in %d bytes, %v", len(got.Data.Events), len(body), err)
-	}
-	for i, e := range got.Data.Events {
-		if e.Task != events[i].Task || events[i].Detail != long {
-			t.Fatalf("event %d is %v, or the caller's was changed", i, e)
+	ch := task.Channel{Name: strings.Repeat("c", task.MaxNameLength), Type: task.ChannelWebhook}
+	for _, detail := range []string{"", "exit status 1", strings.Repeat("x", 5000), strings.Repeat("\x01", 5000)} {
+		for events := manyFailures(MostEvents(ch), detail); len(events) > 0; {
+			count := Fit(ch, events)
+			_, body := deliver(t, ch, events[:count]...)
+			var got payload
+			if err := json.Unmarshal(body, &got); err != nil || len(got.Data.Events) != count || len(body) > 20_000 {
+				t.Fatalf("got %d of %d events in %d bytes, %v", len(got.Data.Events), count, len(body), err)
+			}
+			if got.Data.Events[0].Task != events[0].Task || events[0].Detail != detail {
+				t.Fatalf("the first event is %v, or the caller's was changed", got.Data.Events[0])
+			}
+			events = events[count:]
 		}
 	}
 }

@@ -42,8 +42,9 @@ const (
 	EventOverdue       EventKind = "overdue"
 	EventRepeatFailure EventKind = "repeat_failure" // each further one
 	EventSuccess       EventKind = "success"
-	EventNever         EventKind = "never" // only in notify_on, and alone
-	EventTest          EventKind = "test"  // only sent by hand
+	EventNever         EventKind = "never"   // only in notify_on, and alone
+	EventTest          EventKind = "test"    // only sent by hand
+	EventDropped       EventKind = "dropped" // stands for events that could not be delivered
 )
 
 // Event is one notification, before a channel gives it a form.
@@ -55,4 +56,9 @@ type Event struct {
 	Outcome Outcome   `json:"outcome,omitempty"`
 	// Detail is the run's error, or why the task is overdue.
 	Detail string `json:"detail,omitempty"`
+	// Count is how many events were dropped.
+	Count int `json:"count,omitempty"`
 }
+
+// Weight is how many events this one stands for.
+func (e Event) Weight() int { return max(e.Count, 1) }
