@@ -20,7 +20,7 @@ var DefaultRetention = Retention{For: 30 * 24 * time.Hour, Runs: 1000}
 
 const (
 	keptLatest = 10
-	// pruneRest is how long the whole cluster waits once pruning has caught up.
+	// pruneRest is the longest that the whole cluster waits once pruning has caught up.
 	pruneRest = 10 * time.Second
 	pruneRows = 1000
 )
@@ -28,19 +28,22 @@ const (
 // pruneProgress is stored, so that nodes that live for one tick still get on.
 type pruneProgress struct {
 	NextAt task.Time `json:"next_at"`
-	// TaskID is how far the walk over tasks, for the count, has got.
+	// TaskID is how far the walk over tasks, for the count and the deleted, has got.
 	TaskID int64 `json:"task_id"`
 	// Oldest is how far the walk over runs, for the age, has got.
-	Oldest cursor `json:"oldest"`
+	Oldest cursor      `json:"oldest"`
+	Clock  steadyClock `json:"clock"`
 }
 
 // Prune deletes one small batch of old runs, and reports whether to go on.
 // One node prunes at a time, and it locks no task.
 func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error) {
 	var progress pruneProgress
+	rest := min(pruneRest, keep.For/10)
 	err = s.transact(ctx, s.pools.read, autocommit, func(tx *Tx) error {
 		err := tx.setting(settingPrune, "", &progress)
-		more = progress.NextAt <= tx.Now
+		// A longer wait than any was set while the clock was ahead.
+		more = progress.NextAt <= tx.Now || progress.NextAt > tx.Now.Add(2*rest)
 		return err
 	})
 	if err != nil || !more {
@@ -53,7 +56,8 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 		} else if err != nil {
 			return err
 		}
-		surplus, err := tx.pruneByCount(keep, &progress)
+		progress.Clock.observe(tx.Now, min(clockTrial, keep.For/10))
+		surplus, err := tx.pruneTasks(keep, &progress)
 		if err != nil {
 			return err
 		}
@@ -62,8 +66,8 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 			return err
 		}
 		if more = surplus || aged; !more {
-			progress.NextAt = tx.Now.Add(pruneRest)
-			if err := tx.tidy(keep); err != nil {
+			progress.NextAt = tx.Now.Add(rest)
+			if err := tx.tidy(keep, progress.Clock.Proven); err != nil {
 				return err
 			}
 		}
@@ -74,28 +78,49 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 
 var runKeys = []string{"task_id", "number"}
 
-// pruneByCount looks at the next tasks in turn. It goes on while it finds work.
-func (tx *Tx) pruneByCount(keep Retention, progress *pruneProgress) (more bool, err error) {
-	var rows [][]any
-	var taskID, number int64
-	kept, end := max(keep.Runs, keptLatest), progress.TaskID+pruneRows
-	err = tx.rows(`SELECT r.task_id, r.number FROM tickrun_states s `+tx.traits.joinInOrder+` tickrun_runs r`+tx.using("tickrun_runs_task")+`
-		WHERE s.id > ? AND s.id <= ? AND s.number > ? AND r.task_id = s.id AND r.number <= s.number - ? - CASE s.status WHEN 1 THEN 1 ELSE 0 END AND r.number <> s.last_failure
-		ORDER BY s.id LIMIT ?`, []any{progress.TaskID, end, kept, kept, pruneRows}, []any{&taskID, &number}, func() error {
-		rows = append(rows, []any{taskID, number})
-		return nil
-	})
+// pruneTasks looks at the next tasks in turn. It goes on while it finds work.
+func (tx *Tx) pruneTasks(keep Retention, progress *pruneProgress) (more bool, err error) {
+	lastID, err := tx.lastTaskID()
 	if err != nil {
 		return false, err
 	}
-	if len(rows) == pruneRows {
-		progress.TaskID = taskID - 1
-	} else if lastID, err := tx.lastTaskID(); err != nil {
+	// Ids have gaps, so a batch is so many rows and not a range of that width.
+	after, through := progress.TaskID, int64(0)
+	err = tx.scan("SELECT COALESCE(MAX(n.id), 0) FROM (SELECT id FROM tickrun_states WHERE id > ? ORDER BY id LIMIT ?) n",
+		[]any{after, pruneRows}, &through)
+	if err != nil {
 		return false, err
-	} else if progress.TaskID = end; end >= lastID {
+	}
+	surplus, err := tx.surplusRuns(keep, after, through)
+	if err != nil {
+		return false, err
+	}
+	if err := tx.remove("tickrun_runs", runKeys, surplus); err != nil {
+		return false, err
+	}
+	if len(surplus) == pruneRows {
+		progress.TaskID = surplus[pruneRows-1][0].(int64) - 1
+		return true, nil
+	}
+	progress.TaskID = through
+	if through >= lastID {
 		progress.TaskID = 0
 	}
-	return len(rows) > 0, tx.remove("tickrun_runs", runKeys, rows)
+	forgot, err := tx.forgetDeleted(after, min(through, lastID-1))
+	return forgot || len(surplus) > 0, err
+}
+
+// surplusRuns returns the keys of runs beyond the count, for ids in (after, through].
+func (tx *Tx) surplusRuns(keep Retention, after, through int64) (rows [][]any, err error) {
+	var taskID, number int64
+	kept := max(keep.Runs, keptLatest)
+	err = tx.rows(`SELECT r.task_id, r.number FROM tickrun_states s `+tx.traits.joinInOrder+` tickrun_runs r`+tx.using("tickrun_runs_task")+`
+		WHERE s.id > ? AND s.id <= ? AND s.number > ? AND r.task_id = s.id AND r.number <= s.number - ? - CASE s.status WHEN 1 THEN 1 ELSE 0 END AND r.number <> s.last_failure
+		ORDER BY s.id LIMIT ?`, []any{after, through, kept, kept, pruneRows}, []any{&taskID, &number}, func() error {
+		rows = append(rows, []any{taskID, number})
+		return nil
+	})
+	return rows, err
 }
 
 // pruneByAge looks at the next old runs in turn, passing over those that are
@@ -104,12 +129,13 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 	var rows [][]any
 	at, seen := progress.Oldest, 0
 	var kept int64
+	cutoff := progress.Clock.Proven.Add(-keep.For)
 	err = tx.rows(`SELECT r.started_at, r.task_id, r.number,
 			(SELECT COUNT(*) FROM tickrun_states s WHERE s.id = r.task_id AND `+exists+`
 				AND (r.number >= s.number - ? + CASE s.status WHEN 1 THEN 0 ELSE 1 END OR r.number = s.last_failure))
 		FROM tickrun_runs r`+tx.byPrimaryKey()+`WHERE r.started_at >= ? AND r.started_at < ? AND (r.started_at > ? OR r.task_id > ? OR r.task_id = ? AND r.number > ?)
 		ORDER BY r.started_at, r.task_id, r.number LIMIT ?`,
-		[]any{keptLatest, at.Key, tx.Now.Add(-keep.For), at.Key, at.ID, at.ID, at.Number, pruneRows}, []any{&at.Key, &at.ID, &at.Number, &kept}, func() error {
+		[]any{keptLatest, at.Key, cutoff, at.Key, at.ID, at.ID, at.Number, pruneRows}, []any{&at.Key, &at.ID, &at.Number, &kept}, func() error {
 			if seen++; kept == 0 {
 				rows = append(rows, []any{at.ID, at.Number})
 			}
@@ -125,7 +151,7 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 }
 
 // tidy clears the small tables of what nobody will read again.
-func (tx *Tx) tidy(keep Retention) error {
+func (tx *Tx) tidy(keep Retention, proven task.Time) error {
 	ended, err := column[int64](tx, `SELECT l.id FROM tickrun_live l WHERE NOT EXISTS
 		(SELECT 1 FROM tickrun_states s WHERE s.id = l.task_id AND s.number = l.number AND `+isRunning+`) LIMIT ?`, 10*pruneRows)
 	if err != nil {
@@ -135,12 +161,7 @@ func (tx *Tx) tidy(keep Retention) error {
 		return err
 	}
 	// Events for a channel that has been broken for as long as runs are kept.
-	undeliverable, err := column[int64](tx, "SELECT o.id FROM (SELECT id, created_at FROM tickrun_outbox ORDER BY id LIMIT ?) o WHERE o.created_at < ?",
-		pruneRows, tx.Now.Add(-max(keep.For, DefaultRetention.For)))
-	if err != nil {
-		return err
-	}
-	if err := tx.removeIDs("tickrun_outbox", undeliverable); err != nil {
+	if err := tx.expireEvents(proven.Add(-max(keep.For, DefaultRetention.For))); err != nil {
 		return err
 	}
 	return tx.forgetNodes()
