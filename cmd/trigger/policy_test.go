@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -50,21 +51,29 @@ func TestNextSlotSupersedesARetry(t *testing.T) {
 	})
 }
 
+// defineAt stores tasks as if they had been applied at an earlier time.
+func (c *cluster) defineAt(then time.Time, specs ...task.Spec) {
+	c.t.Helper()
+	db, err := store.Open(c.t.Context(), store.Options{URL: c.url, Clock: func(task.Time) task.Time { return task.At(then) }})
+	check(c.t, err)
+	defer db.Close()
+	check(c.t, db.Update(c.t.Context(), func(tx *store.Tx) error { return tx.Define(specs) }))
+}
+
 func TestMissedSlotsFollowTheirPolicyAfterADowntime(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
-		a := c.start("a")
-		const often = `schedule: "@every 1s", overlap: queue, command: "true"`
-		start := time.Now().Truncate(time.Second).Add(20 * time.Second) // after the slowest apply
-		bounds := fmt.Sprintf("starts_at: %s, ends_at: %s", stamp(start), stamp(start.Add(4*time.Second)))
-		a.apply(`tasks:
-- {name: once, %[1]s, %[2]s}
-- {name: all, missed: all, %[1]s, %[2]s}
-- {name: skip, missed: skip, max_lateness: 1s, %[1]s, %[2]s}`, often, bounds)
-		same(t, "the first slot", a.task("all").NextRunAt, start.UTC())
-		a.stop()
-		time.Sleep(time.Until(start.Add(6 * time.Second)))
+		start := time.Now().Truncate(time.Second).Add(-10 * time.Second).UTC()
+		often := func(name string, missed task.MissedPolicy, maxLateness time.Duration) task.Spec {
+			return task.Spec{
+				Name: name, Schedule: "@every 1s", Overlap: task.OverlapQueue, Command: "true", Missed: missed,
+				MaxLateness: task.Duration(maxLateness), StartsAt: &start, EndsAt: new(start.Add(4 * time.Second)),
+			}
+		}
+		c.defineAt(start.Add(-time.Minute), often("once", "", 0), often("all", "all", 0), often("skip", "skip", time.Second))
+		a, b := c.pair()
+		same(t, "the first slot", a.task("all").NextRunAt, start)
 
-		same(t, "runs claimed by two nodes", tickAtOnce(t, 2, c.start("a"), c.start("b")), 5)
+		same(t, "runs claimed by two nodes", tickAtOnce(t, 2, a, b), 5)
 
 		n := c.start("c")
 		same(t, "slots of all", slots(n.runs("all")), series(start, time.Second, 4))
