@@ -67,7 +67,7 @@ func (s site) liveADay() {
 	s.Advance(-24 * time.Hour)
 	s.define(shopTasks()...)
 	s.Advance(24 * time.Hour)
-	holder := must(s.Store.Acquire(ctx, "web-2"))
+	holder := must(s.Store.Acquire(ctx, "web-2")).Holder()
 	err := s.Store.Update(ctx, func(tx *store.Tx) error {
 		now := tx.Now
 		change := func(name string, rule func(*task.Task)) {

@@ -73,7 +73,7 @@ func (t *Tick) doChores() {
 func (t *Tick) greet() {
 	e, ctx := t.engine, t.chores.ctx
 	if e.announcing.allows(time.Second) {
-		if err := e.store.Announce(ctx, &e.node, true); err != nil {
+		if err := e.announce(ctx, true); err != nil {
 			e.log.Warn("cannot note the tick", "error", err)
 			return
 		}

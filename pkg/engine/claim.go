@@ -12,12 +12,14 @@ import (
 // retryEvery is the pause before a failed write is tried again.
 const retryEvery = 200 * time.Millisecond
 
+var errWedged = errors.New("this node cannot finish a run, and claims no more; restart it")
+
 // claim takes as many tasks as the lane can start promptly, and starts them. If
 // that is none, it returns a channel that closes when there is room.
 func (e *Engine) claim(t *Tick, lane *lane, reach store.Reach) (claimed store.Claimed, full <-chan struct{}, err error) {
 	e.claiming.Lock()
 	defer e.claiming.Unlock()
-	limit, full := lane.room()
+	limit, full := lane.room(&reach)
 	if limit == 0 {
 		return claimed, full, nil
 	}
@@ -27,6 +29,10 @@ func (e *Engine) claim(t *Tick, lane *lane, reach store.Reach) (claimed store.Cl
 	if e.Draining() {
 		return claimed, nil, nil
 	}
+	if e.condition.wedge() != nil {
+		return claimed, nil, errWedged
+	}
+	defer func() { e.condition.noteClaim(err) }()
 	lease, err := e.liveLease()
 	if err != nil {
 		return claimed, nil, err
@@ -34,14 +40,18 @@ func (e *Engine) claim(t *Tick, lane *lane, reach store.Reach) (claimed store.Cl
 	lease.claiming.Store(true)
 	defer lease.claiming.Store(false)
 
+	// A later renewal proves nothing of these runs: they may have been swept before it.
+	renewal := lease.latest.Load()
 	claimed, err = e.store.Claim(context.Background(), lease.holder, reach, limit)
 	if errors.Is(err, store.ErrInDoubt) {
-		err = e.confirm(lease, &claimed)
+		renewal, err = e.confirm(lease, &claimed)
 	}
 	if errors.Is(err, store.ErrLeaseLost) {
-		// The next claim takes a new one.
-		lease.permit.Revoke()
-		return store.Claimed{}, nil, nil
+		// Renewing either brings the lease back or ends it, for the next claim.
+		if err = lease.renew(); errors.Is(err, store.ErrLeaseLost) {
+			err = nil
+		}
+		return store.Claimed{}, nil, err
 	}
 	if err != nil {
 		return store.Claimed{}, nil, fmt.Errorf("claim: %w", err)
@@ -49,26 +59,43 @@ func (e *Engine) claim(t *Tick, lane *lane, reach store.Reach) (claimed store.Cl
 
 	runs := make([]*run, len(claimed.Tasks))
 	for i, task := range claimed.Tasks {
-		runs[i] = &run{task: task, tick: t, lease: lease, clock: claimed.Clock}
+		permit := e.executor.NewPermit(renewal.permitEnd(task))
+		runs[i] = &run{task: task, tick: t, lease: lease, permit: permit, clock: claimed.Clock, target: task.Spec.Target()}
 	}
+	runs = e.held.add(runs)
+	lease.catchUp(runs, renewal)
 	t.claimed(len(runs), nil)
-	lease.hold(runs)
 	e.recorder.expect(len(runs))
 	lane.start(runs, claimed.More)
 	return claimed, nil, nil
 }
 
-// confirm finds out whether a claim whose COMMIT got no answer took effect. No
-// other claim goes meanwhile, so it cannot mistake a later one for this. If the
-// lease ends first, a sweep records whatever it held as lost.
-func (e *Engine) confirm(lease *lease, claimed *store.Claimed) error {
-	for lease.permit.Live() {
+// catchUp applies to new runs what has become of the lease since a renewal.
+func (l *lease) catchUp(runs []*run, since *renewal) {
+	latest, ended := l.latest.Load(), l.ended.Load()
+	for _, r := range runs {
+		if ended {
+			r.kill("its lease had ended")
+		} else if latest != since {
+			r.permit.Extend(latest.permitEnd(r.task))
+		}
+	}
+}
+
+// confirm finds out whether a claim whose COMMIT got no answer took effect, and
+// returns a renewal from before it knew. No other claim goes meanwhile, so it
+// cannot mistake a later one for this.
+func (e *Engine) confirm(lease *lease, claimed *store.Claimed) (*renewal, error) {
+	for ; !lease.ended.Load() && e.abandoned.Err() == nil; time.Sleep(retryEvery) {
+		if lease.age() > 3*e.sixthOfLease() {
+			continue // the runs would have no time left
+		}
+		renewal := lease.latest.Load()
 		held, err := e.store.Confirm(context.Background(), lease.holder.Lease, claimed.Tasks)
 		if err == nil || errors.Is(err, store.ErrLeaseLost) {
 			claimed.Tasks = held
-			return err
+			return renewal, err
 		}
-		time.Sleep(retryEvery)
 	}
-	return store.ErrLeaseLost
+	return nil, store.ErrLeaseLost
 }

@@ -30,7 +30,7 @@ const (
 // Reasons for refusing a tick.
 var (
 	ErrDraining = errors.New("this node is shutting down")
-	ErrBusy     = fmt.Errorf("this node already has %d ticks open", maxOpenTicks)
+	ErrBusy     = fmt.Errorf("this node already has %d ticks or %[1]d manual runs open", maxOpenTicks)
 )
 
 // Options are a node's settings. Store and Node are required.
@@ -74,6 +74,13 @@ type Engine struct {
 	sender   *notify.Sender
 	lanes    []*lane
 	recorder *recorder
+	held     held
+
+	condition condition
+	announcer announcer
+	tickEvery atomic.Int64 // a duration, once the node ticks itself
+
+	closing, closed atomic.Bool
 
 	// claiming lets one claim go at a time, and guards lease.
 	claiming sync.Mutex
@@ -83,10 +90,12 @@ type Engine struct {
 	drain     context.CancelFunc
 	running   context.Context // done once its runs must end
 	interrupt context.CancelCauseFunc
+	abandoned context.Context // done once it waits for nothing any more
+	giveUp    context.CancelFunc
 
 	admitting sync.Mutex // orders new ticks against Drain
 	ticks     sync.WaitGroup
-	openTicks atomic.Int64
+	openTicks [tickKinds]atomic.Int64
 
 	announcing, pinging throttle
 }
@@ -104,29 +113,24 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
 	e.placements = e.node.Placements()
-	if err := e.store.Announce(ctx, &e.node, false); err != nil {
+	e.held.runs = map[int64]*run{}
+	e.draining, e.drain = context.WithCancel(context.Background())
+	e.running, e.interrupt = context.WithCancelCause(context.Background())
+	e.abandoned, e.giveUp = context.WithCancel(context.Background())
+	if err := e.announce(ctx, false); err != nil {
 		return nil, fmt.Errorf("announce node: %w", err)
 	}
+	go e.announceChanges()
 
 	secrets := cmp.Or(o.Secrets, secret.NewSource(nil, ""))
 	e.executor = executor.New(executor.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + e.node.Version})
 	e.sender = notify.New(notify.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal})
-	e.draining, e.drain = context.WithCancel(context.Background())
-	e.running, e.interrupt = context.WithCancelCause(context.Background())
 	e.recorder = newRecorder(e)
 	e.lanes = []*lane{newLane(task.KindHTTP, cmp.Or(o.MaxRequests, DefaultMaxRequests), e.execute)}
 	if !o.NoCommands {
 		e.lanes = append(e.lanes, newLane(task.KindCommand, cmp.Or(o.MaxCommands, DefaultMaxCommands), e.execute))
 	}
 	return e, nil
-}
-
-// Node describes this node as it is now.
-func (e *Engine) Node() task.Node {
-	node := e.node
-	node.Draining = e.Draining()
-	node.LogStalled = e.logOutput != nil && e.logOutput.Stalled()
-	return node
 }
 
 // LogDropped counts the log's lines that nobody read in time.
@@ -154,30 +158,66 @@ func (e *Engine) InFlight(kind task.Kind) int {
 func (e *Engine) Draining() bool { return e.draining.Err() != nil }
 
 // Drain stops claiming and returns when every run has ended and is recorded,
-// and every tick is over. The lease is renewed until then.
+// and every tick is over. The lease is renewed until then. After Interrupt it
+// returns within seconds, whatever hangs.
 func (e *Engine) Drain() {
 	e.admitting.Lock()
 	e.drain()
 	e.admitting.Unlock()
-	e.ticks.Wait()
+	over := make(chan struct{})
+	go func() {
+		e.ticks.Wait()
+		close(over)
+	}()
+	select {
+	case <-over:
+	case <-e.abandoned.Done():
+	}
 }
+
+// lastChance is how long interrupted runs get to die and to be recorded.
+const lastChance = task.KillGrace + 10*time.Second
 
 // Interrupt ends the runs that Drain is waiting for.
 func (e *Engine) Interrupt() {
 	e.interrupt(executor.Stop{Outcome: task.Interrupted, Reason: "node " + e.node.Name + " was shut down"})
+	time.AfterFunc(lastChance, e.giveUp)
 }
 
 // Close interrupts what still runs, records it, and gives up the lease.
 func (e *Engine) Close() {
+	if e.closing.Swap(true) {
+		return
+	}
 	e.drain()
 	e.Interrupt()
 	e.Drain()
 	e.executor.Close()
+	e.closed.Store(true)
+	defer e.giveUp()
+
+	for _, r := range e.held.under(nil) {
+		r.lease.ended.Store(true)
+		if r.ended.Load() {
+			e.logUnrecorded(r, "the node shut down first")
+		} else {
+			e.log.Error("run may still be alive", "task", r.task.Spec.Name, "number", r.id().Number, "reason", r.stuckBecause())
+		}
+	}
+	if e.abandoned.Err() != nil {
+		return // the database or the node hangs
+	}
 	e.claiming.Lock()
 	defer e.claiming.Unlock()
-	if e.lease != nil {
-		e.lease.release()
-		e.lease = nil
+	var err error
+	if l := e.lease; l != nil && !l.ended.Swap(true) {
+		err = e.store.Release(e.abandoned, l.holder.Lease)
+	}
+	if err == nil {
+		err = e.announce(e.abandoned, false)
+	}
+	if err != nil {
+		e.log.Warn("cannot tell the cluster that this node has stopped", "error", err)
 	}
 }
 

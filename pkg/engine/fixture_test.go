@@ -4,9 +4,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -90,6 +92,17 @@ func (f *fixture) check(err error) {
 	}
 }
 
+func (f *fixture) execute(statements ...string) {
+	f.t.Helper()
+	direct, err := databases.Open(f.url)
+	f.check(err)
+	defer direct.Close()
+	for _, statement := range statements {
+		_, err = direct.Exec(statement)
+		f.check(err)
+	}
+}
+
 func (f *fixture) node(o Options) *Engine {
 	if o.Node = "node"; o.Store == nil {
 		o.Store = f.open(f.url, 0)
@@ -154,6 +167,18 @@ func (f *fixture) requested(name string) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.requests[name]
+}
+
+// awaitRequests returns the tasks that have run, once there are this many.
+func (f *fixture) awaitRequests(count int) (names []string) {
+	f.t.Helper()
+	testkit.Eventually(f.t, fmt.Sprint(count, " tasks have run"), func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		names = slices.Collect(maps.Keys(f.requests))
+		return len(names) >= count
+	})
+	return names
 }
 
 func (f *fixture) awaitRequest(name string, count int) {

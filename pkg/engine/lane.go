@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -39,8 +41,9 @@ type lane struct {
 	mu        sync.Mutex
 	queue     []*run
 	workers   int
-	started   int  // since the interval began
-	pacing    bool // an interval is under way
+	byTarget  map[int64]int // runs in flight
+	started   int           // since the interval began
+	pacing    bool          // an interval is under way
 	pacedAt   time.Time
 	claimSize int
 	ended     bool          // a run has, since the last claim
@@ -48,7 +51,7 @@ type lane struct {
 }
 
 func newLane(kind task.Kind, limit int, execute func(*run)) *lane {
-	return &lane{habits: habitsOf[kind], kind: kind, limit: limit, execute: execute, claimSize: habitsOf[kind].firstClaim}
+	return &lane{habits: habitsOf[kind], kind: kind, limit: limit, execute: execute, byTarget: map[int64]int{}, claimSize: habitsOf[kind].firstClaim}
 }
 
 func (l *lane) inFlight() int {
@@ -57,17 +60,52 @@ func (l *lane) inFlight() int {
 	return l.workers + len(l.queue)
 }
 
-// room is how many runs to claim now. With none, the channel tells when to ask again.
-func (l *lane) room() (int, <-chan struct{}) {
+// room is how many runs to claim now, and notes in reach which targets must wait.
+// With none, the channel tells when to ask again.
+func (l *lane) room(reach *store.Reach) (int, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if room := l.roomLocked(); room > 0 {
-		return room, nil
+		var share int
+		reach.Busy, share = l.sharesLocked()
+		return min(room, share), nil
 	}
+	return 0, l.reliefLocked()
+}
+
+// busy lists the targets that must wait. The channel tells when to ask again.
+func (l *lane) busy() ([]int64, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	busy, _ := l.sharesLocked()
+	return busy, l.reliefLocked()
+}
+
+// sharesLocked returns the targets that have their share, and how many more runs
+// any other may have. A target's share is nine tenths of what the others leave,
+// so hosts that hang, however many requests they are due, leave room for the rest.
+func (l *lane) sharesLocked() (busy []int64, more int) {
+	free := l.limit - l.workers - len(l.queue)
+	if l.kind != task.KindHTTP {
+		return nil, free
+	}
+	more = free - free/10
+	for target, own := range l.byTarget {
+		if left := free - (free+own)/10; left > 0 {
+			more = min(more, left)
+		} else {
+			busy = append(busy, target)
+		}
+	}
+	slices.Sort(busy)
+	return busy, more
+}
+
+func (l *lane) reliefLocked() <-chan struct{} {
 	if l.relief == nil {
 		l.relief = make(chan struct{})
 	}
-	return 0, l.relief
+	return l.relief
 }
 
 // roomLocked never counts on a run ending: all that is claimed can start.
@@ -89,6 +127,9 @@ func (l *lane) start(runs []*run, more bool) {
 		l.claimSize = min(4*l.claimSize, l.maxClaim)
 	default:
 		l.claimSize = min(4*l.claimSize, l.slowClaim)
+	}
+	for _, r := range runs {
+		l.byTarget[r.target]++
 	}
 	l.queue, l.ended = append(l.queue, runs...), false
 	wanted := l.crew - l.workers
@@ -137,15 +178,20 @@ func (l *lane) relieveLocked() {
 }
 
 func (l *lane) work(r *run) {
-	for ; r != nil; r = l.next() {
+	for ; r != nil; r = l.next(r) {
 		l.execute(r)
 	}
 }
 
-func (l *lane) next() *run {
+func (l *lane) next(done *run) *run {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.ended = true; len(l.queue) > 0 {
+	l.ended = true
+	l.byTarget[done.target]--
+	if l.byTarget[done.target] == 0 {
+		delete(l.byTarget, done.target)
+	}
+	if len(l.queue) > 0 {
 		return l.takeLocked()
 	}
 	l.workers--

@@ -4,31 +4,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// lease is the node's side of a lease row. Its permit ends a sixth of a lease
-// before the row can, counted from when the last acknowledged renewal was sent,
-// so its runs are dead before anybody may sweep them.
+// lease is the node's side of a lease row. It outlives a lapse: only the runs
+// end, each with its grace, and the lease goes on if its row is still there.
 type lease struct {
 	engine   *Engine
 	holder   task.Holder
-	permit   *executor.Permit
 	claiming atomic.Bool
-	// executing counts the runs that may still have a process or a request.
-	executing sync.WaitGroup
+	ended    atomic.Bool // for good
+	// renewSoon and reconcileSoon are requests to keep and to watch.
+	renewSoon, reconcileSoon atomic.Bool
 
-	mu        sync.Mutex
-	renewedAt time.Time
-	runs      map[int64]*run // by task, until recorded
+	renewing sync.Mutex
+	latest   atomic.Pointer[renewal]
+}
+
+// renewal is a lease as the database acknowledged it.
+type renewal struct {
+	task.Lease
+	// sent is no later than the database's reading of its clock.
+	sent time.Time
+}
+
+// permitEnd is when a run must be dead unless there is another renewal: a sixth
+// of a lease before anybody may sweep it.
+func (r *renewal) permitEnd(t *task.Task) time.Time {
+	return r.sent.Add(t.GraceEnd(r.Lease).Sub(r.RenewedAt()) - r.Length/6)
 }
 
 func (e *Engine) sixthOfLease() time.Duration { return e.store.LeaseDuration() / 6 }
@@ -36,28 +44,27 @@ func (e *Engine) sixthOfLease() time.Duration { return e.store.LeaseDuration() /
 // liveLease returns a lease that is fresh enough to claim under. The caller
 // holds e.claiming.
 func (e *Engine) liveLease() (*lease, error) {
-	if l := e.lease; l != nil {
-		// The keeper renews only while there are runs.
-		if l.permit.Live() && l.age() > e.sixthOfLease() && l.idle() {
-			if err := l.renew(); err != nil && !errors.Is(err, store.ErrLeaseLost) {
-				return nil, err
-			}
-		}
-		if l.permit.Live() {
+	if l := e.lease; l != nil && !l.ended.Load() {
+		// While there are runs the keeper renews, and claims need not wait for it.
+		if age := l.age(); age < e.sixthOfLease() || age < 3*e.sixthOfLease() && !l.idle() {
 			return l, nil
 		}
-		// If the database's clock jumped, its runs were swept before they were killed.
-		l.executing.Wait()
+		if err := l.renew(); !errors.Is(err, store.ErrLeaseLost) {
+			return l, err
+		}
 	}
 	sent := time.Now()
-	holder, err := e.store.Acquire(context.Background(), e.node.Name)
+	acquired, err := e.store.Acquire(context.Background(), e.node.Name)
 	if err != nil {
 		return nil, fmt.Errorf("acquire lease: %w", err)
 	}
-	e.lease = &lease{engine: e, holder: holder, permit: e.executor.NewPermit(sent.Add(5 * e.sixthOfLease())), renewedAt: sent, runs: map[int64]*run{}}
-	go e.lease.keep()
-	go e.lease.watch()
-	return e.lease, nil
+	l := &lease{engine: e, holder: acquired.Holder()}
+	l.holder.Timeout = e.budget.defaultTimeout()
+	l.latest.Store(&renewal{acquired, sent})
+	e.lease = l
+	go l.keep()
+	go l.watch()
+	return l, nil
 }
 
 // prepare takes logins, the lease's commit and the helper's start out of the way
@@ -72,94 +79,112 @@ func (e *Engine) prepare(kind task.Kind) {
 	}
 }
 
-func (l *lease) age() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return time.Since(l.renewedAt)
-}
+func (l *lease) age() time.Duration { return time.Since(l.latest.Load().sent) }
 
-func (l *lease) idle() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.runs) == 0
-}
+func (l *lease) idle() bool { return !l.engine.held.any(l) }
 
 func (l *lease) renew() error {
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
 	sent := time.Now()
-	err := l.engine.store.Renew(context.Background(), l.holder.Lease)
+	renewed, err := l.engine.store.Renew(context.Background(), l.holder.Lease)
 	if errors.Is(err, store.ErrLeaseLost) {
-		l.permit.Revoke()
+		l.end("its lease was swept")
 	}
 	if err != nil {
 		return err
 	}
-	l.permit.Extend(sent.Add(5 * l.engine.sixthOfLease()))
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.renewedAt = sent
+	latest := &renewal{renewed, sent}
+	l.latest.Store(latest)
+	for _, r := range l.engine.held.under(l) {
+		r.permit.Extend(latest.permitEnd(r.task))
+	}
+	l.renewSoon.Store(false)
+	l.reconcileSoon.Store(true)
 	return nil
 }
 
-// keep renews the lease every sixth of its length while it holds runs.
+// keep renews the lease every sixth of its length while it holds runs, and
+// releases it once it has long held none.
 func (l *lease) keep() {
 	e, failing := l.engine, false
 	step := min(e.sixthOfLease()/4, retryEvery)
-	for ; l.permit.Live(); time.Sleep(step) {
-		if l.age() < e.sixthOfLease()-step || l.idle() && !l.claiming.Load() {
+	for ; !l.ended.Load(); time.Sleep(step) {
+		if l.age() < e.sixthOfLease()-step && !l.renewSoon.Load() {
+			continue
+		}
+		if l.idle() && !l.claiming.Load() {
+			l.releaseIfUnused()
 			continue
 		}
 		err := l.renew()
-		if err != nil && !failing {
-			e.log.Warn("cannot renew the lease", "error", err)
+		switch {
+		case err != nil && !failing && !l.ended.Load():
+			e.log.Warn("cannot renew the lease; runs go on for their grace", "error", err)
+		case err == nil && failing:
+			e.log.Info("renewed the lease again")
 		}
 		failing = err != nil
-	}
-	if !l.idle() {
-		e.log.Error("lost the lease, and killed its runs")
+		if failing {
+			e.condition.noteOutage()
+		} else {
+			l.giveUpIfWedged()
+		}
 	}
 }
 
-// release ends the lease once nothing runs under it.
-func (l *lease) release() {
-	live := l.permit.Live()
-	l.permit.Revoke()
-	if !live {
+// releaseIfUnused comes before the lease would count as silent. Whatever a lost
+// commit has left under it is then swept with no grace.
+func (l *lease) releaseIfUnused() {
+	e := l.engine
+	if l.age() < 2*e.sixthOfLease() || !e.claiming.TryLock() {
 		return
 	}
-	if err := l.engine.store.Release(context.Background(), l.holder.Lease); err != nil {
-		l.engine.log.Warn("cannot release the lease, which will lapse", "error", err)
+	defer e.claiming.Unlock()
+	if l.idle() && l.age() >= 2*e.sixthOfLease() {
+		// Claims take a new lease from now on, so this need not hold them up.
+		l.ended.Store(true)
+		go l.release(e.sixthOfLease())
 	}
 }
 
-func (l *lease) hold(runs []*run) {
-	l.executing.Add(len(runs))
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range runs {
-		l.runs[r.task.ID] = r
+// release tries for about a grace, after which the lease is as good as released.
+func (l *lease) release(every time.Duration) {
+	e := l.engine
+	for range 6 * task.GraceLeases {
+		if e.store.Release(context.Background(), l.holder.Lease) == nil {
+			return
+		}
+		select {
+		case <-time.After(every):
+		case <-e.abandoned.Done():
+			return
+		}
 	}
 }
 
-func (l *lease) drop(r *run) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// The task's next run can be claimed before this one's record is acknowledged.
-	if l.runs[r.task.ID] == r {
-		delete(l.runs, r.task.ID)
+// end gives the lease up for good, and kills its runs.
+func (l *lease) end(why string) {
+	l.ended.Store(true)
+	for _, r := range l.engine.held.under(l) {
+		r.kill(why)
 	}
 }
 
-func (l *lease) held() []*run {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Collect(maps.Values(l.runs))
-}
-
-func (l *lease) find(taskID, number int64) *run {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if r := l.runs[taskID]; r != nil && r.task.State.Number == number {
-		return r
+// giveUpIfWedged is the last resort against a run that would otherwise stay
+// running across the cluster for as long as this process renews.
+func (l *lease) giveUpIfWedged() {
+	e := l.engine
+	patience := 2*e.store.LeaseDuration() + task.KillGrace
+	if time.Since(e.condition.excusedAt()) < patience {
+		return
 	}
-	return nil
+	for _, r := range e.held.under(l) {
+		if r.overdueBy() > patience {
+			e.condition.noteWedged(r)
+			l.end("the node gave up its lease")
+			e.log.Error("cannot finish a run, and gave up the lease", "task", r.task.Spec.Name, "number", r.id().Number)
+			return
+		}
+	}
 }

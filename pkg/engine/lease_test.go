@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"bytes"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,13 +39,11 @@ func TestRunOfFiveLeasesIsNeverSwept(t *testing.T) {
 		held := node.lease
 		node.claiming.Unlock()
 		for range 10 {
+			expires := held.latest.Load().ExpiresAt
 			f.skew.Add(lease.Milliseconds() / 2)
 			f.want("swept", f.tick(other).Swept, "0")
-			// The node's own clock cannot jump, so make its next renewal due.
-			held.mu.Lock()
-			held.renewedAt = time.Now().Add(-lease / 2)
-			held.mu.Unlock()
-			testkit.Eventually(t, "it renews", func() bool { return held.age() < lease/2 })
+			// The node's own clock cannot jump, so it has to notice that the database's did.
+			testkit.Eventually(t, "it renews", func() bool { return held.latest.Load().ExpiresAt > expires })
 		}
 		close(f.release)
 		f.want("result", f.wait(tick), "{1 1 0 0}")
@@ -52,17 +52,20 @@ func TestRunOfFiveLeasesIsNeverSwept(t *testing.T) {
 
 func TestNodeThatCannotRenewEndsItsRunsBeforeTheyAreSwept(t *testing.T) {
 	eachServer(t, func(f *fixture, proxy *databases.Proxy) {
-		f.due(f.hourly("long", "/wait"))
+		long := f.hourly("long", "/wait")
+		long.OutageGrace = new(task.Duration(2 * time.Second))
+		f.due(long)
 		node, other := f.node(Options{Store: f.open(proxy.URL, 6*time.Second)}), f.node(Options{})
 		tick := f.begin(node, 0)
 		f.awaitRequest("long", 1)
 		proxy.Cut()
 		testkit.Eventually(f.t, "it is swept", func() bool { return f.tick(other).Swept == 1 })
 		f.want("still in flight", node.InFlight(task.KindHTTP), "0")
-		_, err := tick.Wait()
-		f.want("the tick reports the outage", errors.Is(err, store.ErrUnavailable), "true")
+		f.want("trouble", node.Node().Trouble, "cannot record runs")
 
 		proxy.Heal()
+		f.want("result", f.wait(tick), "{1 0 1 0}")
+		f.want("late outcome", f.runs("long")[0].LateOutcome, "interrupted")
 		close(f.release)
 		f.setClock("13:00:00")
 		f.want("the next slot", f.tick(node), "{1 1 0 0}")
@@ -92,12 +95,17 @@ func TestEveryCommitMayLoseItsReply(t *testing.T) {
 	eachServer(t, func(f *fixture, proxy *databases.Proxy) {
 		node := f.node(Options{Store: f.open(proxy.URL, 0)})
 		f.due(f.hourly("billing", "/ok"))
-		// An hour's tick commits fewer times than this; each hour loses a later reply.
-		const hours = 7
-		for hour := range hours {
-			commits := make(chan struct{}, 1000)
+		// Each hour loses one reply: to the claim, to the record, and then to each commit in turn.
+		words := []string{"deadline", "finished_at"}
+		for hour := range len(words) + 5 {
+			var commits atomic.Int64
+			var lost atomic.Bool
 			proxy.OnCommit(func(commit *databases.Commit) {
-				if commits <- struct{}{}; len(commits) == hour+1 {
+				chosen := int(commits.Add(1)) > hour-len(words)
+				if hour < len(words) {
+					chosen = bytes.Contains(commit.Sent, []byte(words[hour]))
+				}
+				if chosen && !lost.Swap(true) {
 					commit.LoseReply()
 					time.Sleep(50 * time.Millisecond)
 				}
@@ -111,24 +119,22 @@ func TestEveryCommitMayLoseItsReply(t *testing.T) {
 			})
 			f.want("requests so far", f.requested("billing") == hour+1, "true")
 			f.want("outcome", f.outcomes("billing")[0], "succeeded")
+			f.want("a reply was lost", lost.Load(), "true")
 			f.skew.Add(time.Hour.Milliseconds())
 		}
 	})
 }
 
-func TestRecordThatCanNeverSucceedDoesNotStick(t *testing.T) {
+func TestRecordThatCanNeverSucceedDoesNotStickOrTakeOthersWithIt(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, databases.Postgres(t))
-	direct, err := databases.Open(f.url)
-	f.check(err)
-	defer direct.Close()
-	_, err = direct.Exec("ALTER TABLE tickrun_runs ADD CHECK (outcome = 'lost')")
-	f.check(err)
-	f.due(f.hourly("doomed", "/ok"))
-	node := f.node(Options{Store: f.open(f.url, 3*time.Second)})
-	_, err = f.begin(node, 0).Wait()
-	f.want("the tick reports it", errors.Is(err, store.ErrUnavailable), "true")
-	testkit.Eventually(t, "it is swept", func() bool { return f.tick(node).Swept == 1 })
+	f.execute("ALTER TABLE tickrun_runs ADD CHECK (outcome <> 'failed')")
+	f.due(f.hourly("doomed", "/fail"), f.hourly("fine", "/ok"), f.hourly("long", "/wait"))
+	tick := f.begin(f.node(Options{Store: f.open(f.url, 3*time.Second)}), 0)
+	f.awaitOutcomes("doomed", "[lost]")
+	f.want("its true outcome", f.runs("doomed")[0].LateOutcome, "failed")
+	close(f.release)
+	f.want("result", f.wait(tick), "{3 2 1 0}")
 }
 
 func TestCancelAndOutputCrossNodes(t *testing.T) {

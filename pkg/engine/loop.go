@@ -22,6 +22,8 @@ type source struct {
 	lane  *lane
 	reach store.Reach
 	due   task.Time // of its next task, as last seen
+	// crowded means that due tasks wait for the targets in reach.Busy.
+	crowded bool
 }
 
 // outlook is what the tick last saw ahead of it.
@@ -107,6 +109,13 @@ func (t *Tick) inWindow() bool { return t.kind != fromPerson && t.clock.Now() < 
 // the end of one of its own runs could bring any. room signals a full lane's relief.
 func (t *Tick) step(active int) (wait time.Duration, room <-chan struct{}, err error) {
 	o := &t.outlook
+	if t.sweepAt != 0 && t.clock.Until(t.sweepAt) <= 0 {
+		// Once is enough: another lease may have become suspect since, and so on for ever.
+		if err := t.sweep(context.Background()); err != nil {
+			return 0, nil, err
+		}
+		t.sweepAt, o.stale = 0, true
+	}
 	if time.Since(o.seenAt) >= pollEvery || o.stale && !t.hasDue() {
 		if err := t.peek(); err != nil {
 			return 0, nil, err
@@ -114,26 +123,19 @@ func (t *Tick) step(active int) (wait time.Duration, room <-chan struct{}, err e
 	}
 
 	wait = forever
+	if t.sweepAt != 0 {
+		wait = max(t.clock.Until(t.sweepAt), time.Millisecond)
+	}
 	for i := range o.sources {
-		s := &o.sources[i]
-		if s.due == task.Never {
-			continue
+		until, full, err := t.serve(&o.sources[i])
+		if err != nil {
+			return 0, nil, err
 		}
-		until := t.clock.Until(s.due)
-		if until <= 0 {
-			var full <-chan struct{}
-			if until, full, err = t.claimFrom(s); err != nil {
-				return 0, nil, err
-			}
-			if room != nil && full != nil {
-				// Both lanes are full, and the loop can watch only one.
-				until = 10 * time.Millisecond
-			} else if full != nil {
-				room = full
-			}
-		} else if until <= 2*pollEvery {
-			t.engine.prepare(s.lane.kind)
-			until = max(t.clock.Until(s.due), time.Nanosecond)
+		if room == nil {
+			room = full
+		} else if full != nil && full != room {
+			// Both lanes are full, and the loop can watch only one.
+			until = min(until, 10*time.Millisecond)
 		}
 		wait = min(wait, until)
 	}
@@ -151,6 +153,32 @@ func (t *Tick) step(active int) (wait time.Duration, room <-chan struct{}, err e
 		wait = min(wait, max(pollEvery-time.Since(o.seenAt), time.Millisecond))
 	}
 	return wait, room, nil
+}
+
+// serve claims from a source if it is due, and says how long to leave it alone.
+func (t *Tick) serve(s *source) (wait time.Duration, full <-chan struct{}, err error) {
+	wait = forever
+	if s.crowded {
+		var busy []int64
+		busy, full = s.lane.busy()
+		if !slices.Equal(busy, s.reach.Busy) {
+			s.crowded = false
+			s.due = 0
+		}
+		wait = pollEvery
+	}
+	if s.due == task.Never {
+		return wait, full, nil
+	}
+	until := t.clock.Until(s.due)
+	if until <= 0 {
+		return t.claimFrom(s)
+	}
+	if until <= 2*pollEvery {
+		t.engine.prepare(s.lane.kind)
+		until = max(t.clock.Until(s.due), time.Nanosecond)
+	}
+	return min(wait, until), full, nil
 }
 
 func (t *Tick) hasDue() bool {
@@ -186,6 +214,7 @@ func (t *Tick) peek() error {
 	var sources []source
 	for _, lane := range e.lanes {
 		reach := store.Reach{Kind: lane.kind, Placements: e.placements, Horizon: t.horizon, Deadline: t.deadline, DefaultTimeout: e.budget.defaultTimeout()}
+		reach.Busy, _ = lane.busy()
 		if t.kind == fromTicker || t.inWindow() {
 			sources = append(sources, source{lane: lane, reach: reach})
 		}
@@ -208,7 +237,8 @@ func (t *Tick) peek() error {
 	served := true
 	for i, next := range seen.Next {
 		sources[i].due, o.blocked = next.Due, o.blocked || next.Blocked
-		served = served && (reaches[i].FollowOn == nil || next.Due == task.Never && !next.Blocked)
+		sources[i].crowded = next.Crowded
+		served = served && (reaches[i].FollowOn == nil || next == store.Next{Due: task.Never})
 	}
 	if served && len(followOn) > 0 {
 		t.mu.Lock()

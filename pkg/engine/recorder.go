@@ -1,15 +1,9 @@
 package engine
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/tickrun/tickrun/pkg/store"
-	"github.com/tickrun/tickrun/pkg/task"
 )
 
 const (
@@ -92,7 +86,7 @@ func (r *recorder) completeLocked() bool {
 
 func (r *recorder) writeAll() {
 	for group := r.gather(); group != nil; group = r.gather() {
-		r.write(group)
+		r.engine.record(group)
 	}
 }
 
@@ -126,75 +120,4 @@ func (r *recorder) gather() []*run {
 		r.relief = nil
 	}
 	return group
-}
-
-// write tries for as long as a lease holds any of the runs. After that a sweep
-// will record them as lost.
-func (r *recorder) write(group []*run) {
-	e := r.engine
-	finished := make([]store.Finished, len(group))
-	for i, run := range group {
-		finished[i] = store.Finished{Claim: run.task, Ending: run.ending}
-	}
-	began := time.Now()
-	for attempt, doubted := 1, false; ; attempt++ {
-		receipt, err := e.store.Record(context.Background(), finished)
-		if err == nil {
-			r.settle(group, receipt, doubted)
-			return
-		}
-		if time.Since(began) > 3*e.store.LeaseDuration() {
-			// Renewals work and this does not, so waiting would stick for ever.
-			for _, run := range group {
-				run.lease.permit.Revoke()
-			}
-		}
-		if !slices.ContainsFunc(group, func(run *run) bool { return run.lease.permit.Live() }) {
-			e.log.Error("gave up recording runs; they will be swept as lost", "runs", len(group), "error", err)
-			r.abandon(group, fmt.Errorf("record: %w", err))
-			return
-		}
-		if attempt == 1 {
-			e.log.Warn("cannot record runs yet", "runs", len(group), "error", err)
-		}
-		doubted = doubted || errors.Is(err, store.ErrInDoubt)
-		time.Sleep(retryEvery)
-	}
-}
-
-// settle tells each tick what became of its runs. If an earlier commit was in
-// doubt, a run that the store no longer knows was most likely recorded by it.
-func (r *recorder) settle(group []*run, receipt store.Receipt, doubted bool) {
-	ticks := map[*Tick]*settlement{}
-	for i, run := range group {
-		s := ticks[run.tick]
-		if s == nil {
-			s = &settlement{events: receipt.Events || doubted, dueAgain: doubted || receipt.NextDue <= run.tick.horizon}
-			ticks[run.tick] = s
-		}
-		s.runs++
-		s.dueAgain = s.dueAgain || run.task.State.Current.Seated // its seat is free for another
-		recorded := receipt.Runs[i]
-		if recorded != nil {
-			r.engine.logRun(recorded)
-		} else if !doubted {
-			r.engine.log.Warn("run was swept before its result could be recorded", "task", run.task.Spec.Name, "number", run.task.State.Number, "outcome", run.ending.Outcome)
-		}
-		if (recorded != nil || doubted) && run.ending.Outcome == task.Succeeded {
-			s.succeeded++
-		}
-		run.lease.drop(run)
-	}
-	for tick, s := range ticks {
-		// Each tick is offered them all, since their budgets differ; one claim wins.
-		s.followOn = receipt.FollowOn
-		tick.settled(s)
-	}
-}
-
-func (r *recorder) abandon(group []*run, err error) {
-	for _, run := range group {
-		run.lease.drop(run)
-		run.tick.settled(&settlement{runs: 1, err: err})
-	}
 }

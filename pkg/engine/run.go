@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/executor"
@@ -17,41 +19,106 @@ type run struct {
 	task   *task.Task // as claimed; never changed
 	tick   *Tick
 	lease  *lease
+	permit *executor.Permit
 	clock  store.Clock
-	output executor.Capture
-	ending task.Ending
+	target int64
+	// previous is the task's last run on this node, if that was still alive at the claim.
+	previous *run
+	output   executor.Capture
+	ending   task.Ending
 
-	shared   int64 // how much output other nodes can read; the watcher's own
-	sharedAt time.Time
+	ended   atomic.Bool // it has no process or request any more
+	dropped atomic.Bool // the node is done with it
 
-	mu      sync.Mutex
-	started time.Time // zero unless it is executing
-	cancel  context.CancelCauseFunc
-	stop    error  // why it was canceled, which may be before it starts
-	stuck   string // why it cannot be ended
+	// The watcher's own: how much output other nodes can read, and what they know.
+	shared    int64
+	sharedAt  time.Time
+	stuckTold string
+
+	mu        sync.Mutex
+	started   time.Time // zero unless it is executing
+	dueBy     time.Time // when it should be ready to record; zero until it starts
+	cancel    context.CancelCauseFunc
+	stop      error  // why it was canceled, which may be before it starts
+	stuck     string // why it cannot be ended
+	killedFor string
+}
+
+func (r *run) id() store.RunID { return store.RunID{TaskID: r.task.ID, Number: r.task.State.Number} }
+
+func (r *run) timeout() time.Duration {
+	return cmp.Or(r.task.Spec.Timeout.Std(), r.lease.holder.Timeout)
 }
 
 func (e *Engine) execute(r *run) {
+	e.awaitPrevious(r)
 	started := time.Now()
 	spec, flight := &r.task.Spec, r.task.State.Current
-	result := e.executor.Run(e.running, r.lease.permit, executor.Job{
+	result := e.executor.Run(e.running, r.permit, executor.Job{
 		Spec: spec, Number: r.task.State.Number, Attempt: flight.Attempt, Slot: flight.Slot.Std(),
-		Timeout: cmp.Or(spec.Timeout.Std(), e.budget.defaultTimeout()), Output: &r.output, Cancelable: r,
+		Timeout: r.timeout(), Output: &r.output, Cancelable: r,
 	})
-	r.ending = task.Ending{Result: result, StartedAt: r.clock.At(started), Exectime: time.Since(started)}
+	ended := time.Now()
 
 	r.mu.Lock()
-	r.started, r.cancel = time.Time{}, nil
+	killedFor := r.killedFor
+	r.started, r.dueBy, r.cancel, r.stuck = time.Time{}, ended, nil, ""
 	r.mu.Unlock()
-	r.lease.executing.Done()
+	if result.Outcome == task.Interrupted && e.running.Err() == nil {
+		if killedFor != "" {
+			result.Error = "killed because " + killedFor
+		}
+		// Its record may be long in coming.
+		e.log.Error("killed a run", "task", spec.Name, "number", r.task.State.Number, "reason", result.Error)
+	}
+	r.ending = task.Ending{Result: result, StartedAt: r.clock.At(started), Exectime: ended.Sub(started)}
+	r.ended.Store(true)
 	e.recorder.add(r)
+}
+
+// awaitPrevious keeps a task from overlapping itself on this node when the
+// database has let go of a run that is still alive here.
+func (e *Engine) awaitPrevious(r *run) {
+	if r.previous == nil {
+		return
+	}
+	for r.permit.Live() && e.running.Err() == nil {
+		previous := r.previous.lastAlive()
+		if previous == nil {
+			break
+		}
+		previous.kill("its task was claimed again")
+		if why := previous.stuckBecause(); why != "" {
+			r.Stuck(fmt.Sprintf("it waits for run #%d, which is still alive: %s", previous.id().Number, why))
+		}
+		time.Sleep(retryEvery / 10)
+	}
+	r.Stuck("")
+}
+
+// lastAlive returns this run or one before it that has not ended, or nil.
+func (r *run) lastAlive() *run {
+	for r != nil && r.ended.Load() {
+		r = r.previous
+	}
+	return r
+}
+
+// kill ends the run at once, with no TERM first.
+func (r *run) kill(why string) {
+	r.mu.Lock()
+	r.killedFor = cmp.Or(r.killedFor, why)
+	r.mu.Unlock()
+	r.permit.Revoke()
 }
 
 // CancelWith is called by the executor as the run starts.
 func (r *run) CancelWith(cancel context.CancelCauseFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.started, r.cancel = time.Now(), cancel; r.stop != nil {
+	r.started, r.cancel = time.Now(), cancel
+	r.dueBy = r.started.Add(r.timeout())
+	if r.stop != nil {
 		cancel(r.stop)
 	}
 }
@@ -61,6 +128,23 @@ func (r *run) Stuck(why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stuck = why
+}
+
+func (r *run) stuckBecause() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stuck
+}
+
+// overdueBy is how long ago the run should have been recorded. A run that is
+// stuck for a known reason is never overdue: its task has to stay held.
+func (r *run) overdueBy() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.dueBy.IsZero() || r.stuck != "" {
+		return 0
+	}
+	return time.Since(r.dueBy)
 }
 
 func (r *run) cancelBecause(reason string) {
@@ -99,6 +183,9 @@ func (e *Engine) logRun(r *task.Run) {
 	}
 	if r.Skipped+r.Missed > 0 {
 		record.AddAttrs(slog.Int64("skipped", r.Skipped), slog.Int64("missed", r.Missed))
+	}
+	if r.LateOutcome != "" {
+		record.AddAttrs(slog.String("late_outcome", string(r.LateOutcome)))
 	}
 	if r.Error != "" {
 		record.AddAttrs(slog.String("error", r.Error))

@@ -24,6 +24,7 @@ const (
 	fromSelf
 	// fromPerson serves given tasks and what follows from them, and no schedule.
 	fromPerson
+	tickKinds
 )
 
 // Tick is a tick under way. It goes on whether or not anybody waits for it.
@@ -35,9 +36,12 @@ type Tick struct {
 	recorded chan struct{}
 
 	horizon, deadline task.Time
+	// leave gives up the tick's place among those that are open.
+	leave func()
 
 	// These belong to the tick's goroutine; see loop.go.
 	clock   store.Clock
+	sweepAt task.Time // when to sweep again, or zero
 	outlook outlook
 	chores  chores
 
@@ -76,6 +80,7 @@ func (e *Engine) begin(ctx context.Context, kind tickKind, window *time.Duration
 		return nil, err
 	}
 	t := &Tick{engine: e, kind: kind, followOn: followOn, done: make(chan struct{}), recorded: make(chan struct{}, 1)}
+	t.leave = sync.OnceFunc(func() { e.openTicks[kind].Add(-1) })
 	t.chores.ctx, t.chores.cancel = e.budget.context()
 	if err := t.open(ctx, window); err != nil {
 		t.close()
@@ -83,6 +88,10 @@ func (e *Engine) begin(ctx context.Context, kind tickKind, window *time.Duration
 	}
 	go func() {
 		defer t.close()
+		if kind == fromTicker {
+			// Past its window a tick stays only for its runs, and those are capped.
+			defer time.AfterFunc(max(t.clock.Until(t.horizon), time.Minute), t.leave).Stop()
+		}
 		t.loop()
 		t.finishChores()
 		if kind == fromTicker {
@@ -98,39 +107,27 @@ func (e *Engine) admit(kind tickKind) error {
 	if e.Draining() {
 		return ErrDraining
 	}
-	// A node's own ticks outlive their window only with a run, and runs are capped.
-	if kind != fromSelf {
-		if e.openTicks.Load() >= maxOpenTicks {
-			return ErrBusy
-		}
-		e.openTicks.Add(1)
+	// Each kind has its own count, so that manual runs cannot shut ticks out.
+	if kind != fromSelf && e.openTicks[kind].Load() >= maxOpenTicks {
+		return ErrBusy
 	}
+	e.openTicks[kind].Add(1)
 	e.ticks.Add(1)
 	return nil
 }
 
 func (t *Tick) close() {
 	t.chores.cancel()
-	if t.kind != fromSelf {
-		t.engine.openTicks.Add(-1)
-	}
+	t.leave()
 	close(t.done)
 	t.engine.ticks.Done()
 }
 
 func (t *Tick) open(ctx context.Context, window *time.Duration) error {
 	e := t.engine
-	swept, err := e.store.Sweep(ctx)
-	if err != nil {
+	if err := t.sweep(ctx); err != nil {
 		return fmt.Errorf("tick: %w", err)
 	}
-	for i := range swept.Lost {
-		e.logRun(&swept.Lost[i])
-	}
-	t.result.Swept, t.events = len(swept.Lost), len(swept.Lost) > 0
-	t.followOn = append(t.followOn, swept.FollowOn...)
-
-	t.clock = swept.Clock
 	now := t.clock.Now()
 	t.deadline = e.budget.deadline(now)
 	if t.horizon = defaultHorizon(now); window != nil {
@@ -140,6 +137,26 @@ func (t *Tick) open(ctx context.Context, window *time.Duration) error {
 		t.horizon = min(t.horizon, t.deadline)
 	}
 	t.chores.last = time.Now()
+	return nil
+}
+
+func (t *Tick) sweep(ctx context.Context) error {
+	swept, err := t.engine.store.Sweep(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range swept.Lost {
+		t.engine.logRun(&swept.Lost[i])
+	}
+	t.clock, t.sweepAt = swept.Clock, swept.Again
+	if t.kind == fromPerson {
+		t.sweepAt = 0
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result.Swept += len(swept.Lost)
+	t.events = t.events || len(swept.Lost) > 0
+	t.followOn = append(t.followOn, swept.FollowOn...)
 	return nil
 }
 
@@ -185,6 +202,7 @@ func (t *Tick) settled(s *settlement) {
 func (e *Engine) SelfTick() {
 	// Each tick sweeps, so they come often enough to free a dead node's runs on time.
 	period := min(max(e.store.LeaseDuration()/6, time.Second), 5*time.Second)
+	e.tickEvery.Store(int64(period))
 	for failing := false; !e.Draining(); {
 		next := time.After(period)
 		// The windows overlap, so that no slot falls between two.

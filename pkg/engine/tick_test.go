@@ -2,10 +2,12 @@ package engine
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
 func TestManyTicksOnThreeNodesRunEachSlotOnce(t *testing.T) {
@@ -45,14 +47,44 @@ func TestNoTaskStarvesUnderASmallCap(t *testing.T) {
 func TestAFullLaneHoldsItsCapAndDelaysNoOther(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(append(f.many(150, "/wait"), task.Spec{Name: "command", Schedule: "@hourly", Command: "true"})...)
-		node := f.node(Options{MaxRequests: 100})
+		node := f.node(Options{MaxRequests: 9})
 		tick := f.begin(node, 0)
 		f.awaitOutcomes("command", "[succeeded]")
-		f.awaitRequest("wait-99", 1)
-		f.want("in flight", node.InFlight(task.KindHTTP), "100")
+		f.awaitRequests(9)
+		f.want("in flight", node.InFlight(task.KindHTTP), "9")
 		close(f.release)
 		f.want("result", f.wait(tick), "{151 151 0 0}")
 	})
+}
+
+func TestHostThatHangsLeavesPlacesForOthers(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		healthy := f.hourly("healthy", "/ok")
+		healthy.Schedule = "@every 1s"
+		healthy.HTTP.URL = strings.Replace(healthy.HTTP.URL, "127.0.0.1", "localhost", 1)
+		f.due(append(f.many(150, "/wait"), healthy)...)
+		node := f.node(Options{MaxRequests: 100})
+		hanging := f.begin(node, 0)
+		f.awaitRequests(90)
+		before := f.requested("healthy")
+		go node.SelfTick()
+		f.awaitRequest("healthy", before+3)
+		f.want("tasks that started", len(f.awaitRequests(0)), "91")
+		close(f.release)
+		f.wait(hanging)
+		f.awaitRequests(151)
+	})
+}
+
+func TestOpenManualRunsDoNotShutTicksOut(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, databases.SQLite(t))
+	f.due(f.hourly("backup", "/ok"))
+	node := f.node(Options{})
+	node.openTicks[fromPerson].Store(maxOpenTicks)
+	_, err := node.Serve(t.Context(), 1)
+	f.want("one more manual run is refused", errors.Is(err, ErrBusy), "true")
+	f.want("a tick", f.tick(node), "{1 1 0 0}")
 }
 
 func TestDefaultWindowServesItsSecondsAndKeepsNoMinuteScheduleAwake(t *testing.T) {
@@ -153,11 +185,11 @@ func TestDrainWaitsForRunsAndInterruptEndsThem(t *testing.T) {
 		f.due(f.many(2, "/wait")...)
 		node := f.node(Options{MaxRequests: 1})
 		go node.SelfTick()
-		f.awaitRequest("wait-0", 1)
+		started := f.awaitRequests(1)[0]
 		node.drain()
 		_, err := node.Tick(t.Context(), nil)
 		f.want("a new tick is refused", errors.Is(err, ErrDraining), "true")
-		f.want("while draining", f.outcomes("wait-0"), "[running]")
+		f.want("while draining", f.outcomes(started), "[running]")
 		node.Interrupt()
 		node.Drain()
 		f.want("afterwards", append(f.outcomes("wait-0"), f.outcomes("wait-1")...), "[interrupted]")

@@ -38,9 +38,9 @@ func history(t *testing.T, names ...string) *store.Store {
 	check(t, db.Update(t.Context(), func(tx *store.Tx) error { return errors.Join(tx.LockDefinitions(), tx.Define(specs)) }))
 	now = now.Add(90*time.Second + 200*time.Millisecond)
 	check(t, db.Announce(t.Context(), &task.Node{Name: "a"}, true))
-	holder, err := db.Acquire(t.Context(), "a")
+	lease, err := db.Acquire(t.Context(), "a")
 	check(t, err)
-	claimed, err := db.Claim(t.Context(), holder, store.Reach{Placements: []int64{0}, Horizon: now}, len(names))
+	claimed, err := db.Claim(t.Context(), lease.Holder(), store.Reach{Placements: []int64{0}, Horizon: now}, len(names))
 	check(t, err)
 	var finished []store.Finished
 	for _, claim := range claimed.Tasks {

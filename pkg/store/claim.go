@@ -22,6 +22,14 @@ type Reach struct {
 	// timeout then has DefaultTimeout.
 	Deadline       task.Time
 	DefaultTimeout time.Duration
+	// Busy lists the targets that have their share of the node's places.
+	Busy []int64
+}
+
+// passOver names the tasks that cannot start now, and must not hide those behind them.
+type passOver struct {
+	groups  map[string]int // that are full
+	targets []int64
 }
 
 // claimable is the claim's guard. It stands in the SELECT that finds tasks and
@@ -30,7 +38,7 @@ const claimable = isFree
 
 // claimableFrom gives the index hint and conditions that find the tasks in
 // reach that are due by the given time.
-func (tx *Tx) claimableFrom(r *Reach, until task.Time, fullGroups map[string]int) (string, *where) {
+func (tx *Tx) claimableFrom(r *Reach, until task.Time, skip passOver) (string, *where) {
 	from, w := tx.using("tickrun_states_due"), &where{}
 	if r.FollowOn != nil {
 		from = tx.byPrimaryKey()
@@ -46,8 +54,11 @@ func (tx *Tx) claimableFrom(r *Reach, until task.Time, fullGroups map[string]int
 		const timeout = "CASE s.timeout_ms WHEN 0 THEN ? ELSE s.timeout_ms END"
 		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", r.DefaultTimeout.Milliseconds(), r.Deadline, tx.Now, tx.Now)
 	}
-	if len(fullGroups) > 0 {
-		w.and("NOT (s.group_name IN (?))", slices.Collect(maps.Keys(fullGroups)))
+	if len(skip.groups) > 0 {
+		w.and("NOT (s.group_name IN (?))", slices.Collect(maps.Keys(skip.groups)))
+	}
+	if len(skip.targets) > 0 {
+		w.and("NOT (s.target IN (?))", skip.targets)
 	}
 	return from, w
 }
@@ -68,7 +79,10 @@ type Claimed struct {
 func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limit int) (claimed Claimed, err error) {
 	err = s.Update(ctx, func(tx *Tx) error {
 		claimed = Claimed{Clock: tx.clock()}
-		if _, err := tx.lockLiveLease(holder.Lease); err != nil {
+		if err := tx.mayClaim(); err != nil {
+			return err
+		}
+		if err := tx.lockLiveLease(holder.Lease); err != nil {
 			return err
 		}
 		due, err := tx.lockDue(&reach, limit, nil)
@@ -94,7 +108,7 @@ func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limi
 }
 
 func (tx *Tx) lockDue(reach *Reach, limit int, fullGroups map[string]int) ([]*task.Task, error) {
-	from, w := tx.claimableFrom(reach, tx.Now, fullGroups)
+	from, w := tx.claimableFrom(reach, tx.Now, passOver{fullGroups, reach.Busy})
 	return tx.loadTasks(from+w.String()+" ORDER BY s.due_at LIMIT ?"+tx.traits.skipLocked, append(w.args, limit)...)
 }
 
@@ -126,8 +140,8 @@ func (tx *Tx) claim(holder task.Holder, due []*task.Task) (changed []*task.Task,
 // The claim had the lease's row locked, so once Confirm has that lock the claim
 // has landed or never will.
 func (s *Store) Confirm(ctx context.Context, lease int64, doubtful []*task.Task) (held []*task.Task, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
-		if _, err := tx.lockLiveLease(lease); err != nil {
+	err = s.updateOwnRuns(ctx, func(tx *Tx) error {
+		if _, err := tx.lockLease(lease); err != nil {
 			return err
 		}
 		stored, err := tx.tasksByID(idsOf(doubtful))
@@ -152,6 +166,8 @@ type Next struct {
 	Due task.Time
 	// Blocked means that an earlier task waits for a seat in a full group.
 	Blocked bool
+	// Crowded means that an earlier task waits for a target that is busy.
+	Crowded bool
 }
 
 // Peek looks for the next tasks in reach, and takes no lock.
@@ -159,17 +175,7 @@ func (s *Store) Peek(ctx context.Context, reaches []Reach) (outlook Outlook, err
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
 		outlook = Outlook{Clock: tx.clock(), Next: make([]Next, len(reaches))}
 		for i := range reaches {
-			next := &outlook.Next[i]
-			var group string
-			next.Due, group, err = tx.nextDue(&reaches[i], nil)
-			if err == nil && group != "" && next.Due <= tx.Now {
-				var full map[string]int
-				if full, err = tx.fullGroups(); full[group] > 0 {
-					next.Blocked = true
-					next.Due, _, err = tx.nextDue(&reaches[i], full)
-				}
-			}
-			if err != nil {
+			if outlook.Next[i], err = tx.next(&reaches[i]); err != nil {
 				return err
 			}
 		}
@@ -178,13 +184,35 @@ func (s *Store) Peek(ctx context.Context, reaches []Reach) (outlook Outlook, err
 	return outlook, err
 }
 
-func (tx *Tx) nextDue(reach *Reach, fullGroups map[string]int) (due task.Time, group string, err error) {
-	from, w := tx.claimableFrom(reach, task.Never, fullGroups)
-	err = tx.scan("SELECT s.due_at, s.group_name FROM tickrun_states s"+from+w.String()+" ORDER BY s.due_at LIMIT 1", w.args, &due, &group)
-	if errors.Is(err, ErrNotFound) {
-		return task.Never, "", nil
+// next looks again behind a due task that cannot start, at most once for each reason.
+func (tx *Tx) next(reach *Reach) (Next, error) {
+	var next Next
+	var skip passOver
+	for {
+		var group string
+		var target int64
+		from, w := tx.claimableFrom(reach, task.Never, skip)
+		err := tx.scan("SELECT s.due_at, s.group_name, s.target FROM tickrun_states s"+from+w.String()+
+			" ORDER BY s.due_at LIMIT 1", w.args, &next.Due, &group, &target)
+		if errors.Is(err, ErrNotFound) {
+			next.Due = task.Never
+			return next, nil
+		}
+		if err != nil || next.Due > tx.Now {
+			return next, err
+		}
+		if slices.Contains(reach.Busy, target) {
+			next.Crowded, skip.targets = true, reach.Busy
+			continue
+		}
+		if group == "" || next.Blocked {
+			return next, nil
+		}
+		if skip.groups, err = tx.fullGroups(); err != nil || skip.groups[group] == 0 {
+			return next, err
+		}
+		next.Blocked = true
 	}
-	return due, group, err
 }
 
 // RunningInReach returns the running tasks that a node with these placements

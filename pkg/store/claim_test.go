@@ -89,7 +89,7 @@ func TestEditsDuringARunSurviveIt(t *testing.T) {
 		want(t, "claimed", names(f.claim()), "[]")
 		want(t, "runs", len(f.runs(RunFilter{Outcome: task.Succeeded}, 10)), "4")
 		want(t, "moved to", f.task("moved").DueAt().Std(), "2027-03-02 09:00:00 +0000 UTC")
-		want(t, "counts", view(f, (*Tx).Counts), "{3 0 0 0 1}")
+		want(t, "counts", view(f, (*Tx).Counts) == Counts{Tasks: 3, Paused: 1}, "true")
 	})
 }
 

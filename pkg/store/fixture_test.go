@@ -117,9 +117,9 @@ func (f *fixture) task(name string) *task.Task {
 
 func (f *fixture) holder() task.Holder {
 	f.t.Helper()
-	holder, err := f.Acquire(f.t.Context(), "node")
+	lease, err := f.Acquire(f.t.Context(), "node")
 	f.check(err)
-	return holder
+	return lease.Holder()
 }
 
 var everything = Reach{Kind: task.KindCommand, Placements: []int64{0}, Horizon: task.Never}
@@ -157,11 +157,29 @@ func (f *fixture) rounds(n int, outcome task.Outcome) {
 	}
 }
 
+// sweep moves the clock if it has to give a node a moment, as a tick would wait.
 func (f *fixture) sweep() []task.Run {
 	f.t.Helper()
-	swept, err := f.Sweep(f.t.Context())
-	f.check(err)
-	return swept.Lost
+	swept := f.sweepOnce(SweepOptions{})
+	if swept.Again == 0 {
+		return swept.Lost
+	}
+	f.clock.Store(int64(swept.Again))
+	return append(swept.Lost, f.sweepOnce(SweepOptions{}).Lost...)
+}
+
+func (f *fixture) sweepOnce(o SweepOptions) (swept Swept) {
+	f.t.Helper()
+	f.update(func(tx *Tx) (err error) {
+		swept, err = tx.Sweep(o)
+		return err
+	})
+	return swept
+}
+
+func (f *fixture) renew(holder task.Holder) error {
+	_, err := f.Renew(f.t.Context(), holder.Lease)
+	return err
 }
 
 // runs pages through all that a filter selects.

@@ -5,53 +5,149 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
+	"github.com/tickrun/tickrun/pkg/host"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// Acquire gives the node a new lease, under an id that was never used.
-func (s *Store) Acquire(ctx context.Context, node string) (task.Holder, error) {
-	holder := task.Holder{Node: node, Lease: rand.Int64() | 1}
-	return holder, s.transact(ctx, s.pools.lease, autocommit, func(tx *Tx) error {
-		return tx.exec("INSERT INTO tickrun_leases (id, node, expires_at) VALUES (?, ?, ?)", holder.Lease, node, tx.Now.Add(s.lease))
-	})
+// leaseRow is a row of tickrun_leases.
+type leaseRow struct {
+	task.Lease
+	// suspectedAt is when a sweeper first found it silent, or zero.
+	suspectedAt task.Time
+	process     string // the holder's
 }
 
-// Renew extends a lease that is still live. A lapsed one stays lapsed: another
-// node may already be running its tasks.
-func (s *Store) Renew(ctx context.Context, lease int64) error {
-	return s.transact(ctx, s.pools.lease, writing, func(tx *Tx) error {
-		expires, err := tx.lockLiveLease(lease)
-		if err != nil {
-			return fmt.Errorf("renew lease: %w", err)
-		}
-		return tx.exec("UPDATE tickrun_leases SET expires_at = ? WHERE id = ?", max(expires, tx.Now.Add(s.lease)), lease)
-	})
+func (tx *Tx) loadLeases(rest string, args ...any) (leases []leaseRow, err error) {
+	var l leaseRow
+	var millis int64
+	err = tx.rows("SELECT id, node, expires_at, length_ms, suspected_at, process FROM tickrun_leases"+rest, args,
+		[]any{&l.ID, &l.Node, &l.ExpiresAt, &millis, &l.suspectedAt, &l.process}, func() error {
+			l.Length = time.Duration(millis) * time.Millisecond
+			leases = append(leases, l)
+			return nil
+		})
+	return leases, err
 }
 
-// Release lets a lease lapse at once. The node must have no process left under it.
-func (s *Store) Release(ctx context.Context, lease int64) error {
-	return s.transact(ctx, s.pools.lease, autocommit, func(tx *Tx) error {
-		return tx.exec("UPDATE tickrun_leases SET expires_at = ? WHERE id = ? AND expires_at > ?", tx.Now, lease, tx.Now)
-	})
+func (tx *Tx) saveLease(l *leaseRow) error {
+	return tx.exec("UPDATE tickrun_leases SET expires_at = ?, length_ms = ?, suspected_at = ? WHERE id = ?",
+		l.ExpiresAt, l.Length.Milliseconds(), l.suspectedAt, l.ID)
 }
 
 // Leases returns every lease, lapsed or not, by id.
 func (tx *Tx) Leases() (map[int64]task.Lease, error) {
-	leases := map[int64]task.Lease{}
-	l := task.Lease{Length: tx.store.lease}
-	return leases, tx.rows("SELECT id, node, expires_at FROM tickrun_leases", nil, []any{&l.ID, &l.Node, &l.ExpiresAt}, func() error {
-		leases[l.ID] = l
-		return nil
+	rows, err := tx.loadLeases("")
+	leases := make(map[int64]task.Lease, len(rows))
+	for _, row := range rows {
+		leases[row.ID] = row.Lease
+	}
+	return leases, err
+}
+
+// Acquire gives the node a new lease, under an id that was never used.
+func (s *Store) Acquire(ctx context.Context, node string) (task.Lease, error) {
+	lease := task.Lease{Node: node, Length: s.lease}
+	err := s.transact(ctx, s.pools.lease, autocommit, func(tx *Tx) error {
+		lease.ID, lease.ExpiresAt = rand.Int64()|1, tx.Now.Add(s.lease)
+		return tx.exec("INSERT INTO tickrun_leases (id, node, expires_at, length_ms, process) VALUES (?, ?, ?, ?, ?)",
+			lease.ID, node, lease.ExpiresAt, s.lease.Milliseconds(), host.Self())
+	})
+	return lease, err
+}
+
+// Renew extends a lease, even a lapsed one, and with it the runs that are still
+// under it. The holder must not count on any run whose grace had ended.
+func (s *Store) Renew(ctx context.Context, id int64) (renewed task.Lease, err error) {
+	err = s.transact(ctx, s.pools.lease, writing, func(tx *Tx) error {
+		lease, err := tx.lockLease(id)
+		if err != nil {
+			return err
+		}
+		if tx.liesAhead(&lease) {
+			if err := tx.pullBack(&lease); err != nil {
+				return err
+			}
+		}
+		renewed = lease.Lease
+		renewed.ExpiresAt = tx.Now.Add(lease.Length)
+		lease.ExpiresAt = max(lease.ExpiresAt, renewed.ExpiresAt)
+		lease.suspectedAt = 0
+		return tx.saveLease(&lease)
+	})
+	if err != nil {
+		return task.Lease{}, fmt.Errorf("renew lease: %w", err)
+	}
+	return renewed, nil
+}
+
+// Release ends a lease for good, and leaves its runs no grace. The node must have
+// no process left under it.
+func (s *Store) Release(ctx context.Context, id int64) error {
+	return s.transact(ctx, s.pools.lease, writing, func(tx *Tx) error {
+		lease, err := tx.lockLease(id)
+		if errors.Is(err, ErrLeaseLost) {
+			return nil
+		}
+		if err == nil && tx.liesAhead(&lease) {
+			err = tx.pullBack(&lease)
+		}
+		if err != nil {
+			return err
+		}
+		lease.ExpiresAt, lease.Length = tx.Now, 0
+		return tx.saveLease(&lease)
 	})
 }
 
-// lockLiveLease locks the lease and then checks its expiry, counting the time
-// that the lock took. While it is locked, no sweep can take its runs.
-func (tx *Tx) lockLiveLease(lease int64) (expires task.Time, err error) {
-	err = tx.scan("SELECT expires_at FROM tickrun_leases WHERE id = ?"+tx.traits.forUpdate, []any{lease}, &expires)
-	if errors.Is(err, ErrNotFound) || err == nil && expires <= tx.clock().Now() {
-		return 0, ErrLeaseLost
+// lockLease locks a lease that has been neither released nor swept away. While
+// it is locked, no sweep can take its runs.
+func (tx *Tx) lockLease(id int64) (leaseRow, error) {
+	leases, err := tx.loadLeases(" WHERE id = ?"+tx.traits.forUpdate, id)
+	if err != nil {
+		return leaseRow{}, err
 	}
-	return expires, err
+	if len(leases) == 0 || leases[0].Length == 0 {
+		return leaseRow{}, ErrLeaseLost
+	}
+	return leases[0], nil
+}
+
+// lockLiveLease also checks the expiry, counting the time that the lock took.
+func (tx *Tx) lockLiveLease(id int64) error {
+	lease, err := tx.lockLease(id)
+	if err == nil && lease.ExpiresAt <= tx.clock().Now() {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// liesAhead reports whether the database's clock went back since the lease was written.
+func (tx *Tx) liesAhead(l *leaseRow) bool {
+	return max(l.RenewedAt(), l.suspectedAt) > tx.runningBound()
+}
+
+// pullBack brings a lease and its runs back from the future, where no sweep
+// would reach them. The caller saves the lease.
+func (tx *Tx) pullBack(l *leaseRow) error {
+	l.ExpiresAt, l.suspectedAt = tx.Now.Add(l.Length), 0
+	ids, err := column[int64](tx, "SELECT s.id FROM tickrun_states s WHERE s.lease_id = ? AND s.due_at > ?", l.ID, tx.Now)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	var moved []int64
+	err = tx.Change(ids, func(t *task.Task) (bool, error) {
+		if !t.Holds(t.State.Number, l.ID) {
+			return false, nil
+		}
+		t.State.Current.Due = tx.Now
+		moved = append(moved, t.ID)
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	// Saving a running task leaves this column alone.
+	return tx.exec("UPDATE tickrun_states SET due_at = ? WHERE id IN (?)", tx.Now, moved)
 }

@@ -17,7 +17,7 @@ type Progress struct {
 // Share makes new output readable from any node. It writes only the new bytes,
 // and drops those that have fallen between the kept ends.
 func (s *Store) Share(ctx context.Context, progress []Progress) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.updateOwnRuns(ctx, func(tx *Tx) error {
 		var rows [][]any
 		for _, p := range progress {
 			for start, piece := range p.Output.Pieces() {

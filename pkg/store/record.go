@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -17,8 +18,9 @@ type Finished struct {
 
 // Receipt is the result of recording.
 type Receipt struct {
-	// Runs holds each run as recorded, in the order given. It is nil for a run
-	// that is no longer its task's: it was swept, or is recorded already.
+	// Runs holds each run as recorded, in the order given. One that was swept
+	// meanwhile is lost, with a LateOutcome. One that is recorded already, or
+	// that the database does not know, is nil.
 	Runs     []*task.Run
 	FollowOn []int64
 	// NextDue is when the first of the tasks is due again, or task.Never.
@@ -32,32 +34,62 @@ type Receipt struct {
 func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receipt, err error) {
 	// Hardly ever is a task written during its run. So the first attempt goes by
 	// the claims, guarded by their revisions, and only a later one reads again.
-	first := true
-	err = s.Update(ctx, func(tx *Tx) (err error) {
+	guard, trusting := leaseGuard(finished)
+	err = s.updateOwnRuns(ctx, func(tx *Tx) (err error) {
 		var tasks []*task.Task
-		if first {
-			tasks, first = asClaimed(finished), false
-		} else if tasks, err = tx.lockClaimed(finished); err != nil {
-			return err
-		}
-		receipt = Receipt{Runs: make([]*task.Run, len(finished)), NextDue: task.Never}
-		ended := make([]*task.Task, 0, len(finished))
-		for i, f := range finished {
-			t := tasks[i]
-			if t == nil || !t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease) {
-				continue
+		if trusting {
+			tasks, trusting = asClaimed(finished), false
+		} else {
+			guard = anyStatus
+			if tasks, err = tx.lockClaimed(finished); err != nil {
+				return err
 			}
-			t.Finish(tx.Now, f.Ending)
-			receipt.Runs[i] = &t.Effects.Recorded.Run
-			receipt.Events = receipt.Events || len(t.Effects.Events) > 0
-			receipt.NextDue = min(receipt.NextDue, t.DueAt())
-			ended = append(ended, t)
 		}
-		slices.SortFunc(ended, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })
-		err = tx.save(ended, isRunning)
-		receipt.FollowOn = tx.followOn
+		receipt, err = tx.record(finished, tasks, guard)
 		return err
 	})
+	return receipt, err
+}
+
+// leaseGuard is the condition that runs are still under their lease, if they
+// share one. Revisions alone would not do: they repeat after a lost commit.
+func leaseGuard(finished []Finished) (guard string, shared bool) {
+	lease := func(f Finished) int64 { return f.Claim.State.Current.Lease }
+	if len(finished) == 0 || slices.ContainsFunc(finished, func(f Finished) bool { return lease(f) != lease(finished[0]) }) {
+		return "", false
+	}
+	return fmt.Sprint("s.lease_id = ", lease(finished[0])), true
+}
+
+// record ends the runs, given the task of each.
+func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Receipt, error) {
+	receipt := Receipt{Runs: make([]*task.Run, len(finished)), NextDue: task.Never}
+	changed := make([]*task.Task, 0, len(finished))
+	for i, t := range tasks {
+		f := &finished[i]
+		if t == nil {
+			continue
+		}
+		if t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease) {
+			t.Finish(tx.Now, f.Ending)
+			receipt.Runs[i] = &t.Effects.Recorded.Run
+		} else {
+			late, err := tx.recordLate(t, f)
+			if err != nil {
+				return receipt, err
+			}
+			receipt.Runs[i] = late
+			if late == nil || !t.HearLate(tx.Now, late) {
+				continue
+			}
+		}
+		receipt.Events = receipt.Events || len(t.Effects.Events) > 0
+		receipt.NextDue = min(receipt.NextDue, t.DueAt())
+		changed = append(changed, t)
+	}
+	slices.SortFunc(changed, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })
+	err := tx.save(slices.Compact(changed), guard)
+	receipt.FollowOn = tx.followOn
 	return receipt, err
 }
 
@@ -82,25 +114,4 @@ func (tx *Tx) lockClaimed(finished []Finished) ([]*task.Task, error) {
 		tasks[i] = byID[claim.ID]
 	}
 	return tasks, err
-}
-
-// Stop is a run that its holder should cancel.
-type Stop struct {
-	TaskID, Number int64
-	Reason         string
-}
-
-// Stops lists the runs under a lease that were canceled or are being replaced.
-func (s *Store) Stops(ctx context.Context, lease int64) (stops []Stop, err error) {
-	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
-		tasks, err := tx.loadTasks(tx.using("tickrun_states_stop")+"WHERE s.stop_at > 0 AND s.stop_at <= ? AND s.lease_id = ?", tx.Now, lease)
-		stops = nil
-		for _, t := range tasks {
-			if at, reason := t.StopAt(); at != 0 {
-				stops = append(stops, Stop{TaskID: t.ID, Number: t.State.Number, Reason: reason})
-			}
-		}
-		return err
-	})
-	return stops, err
 }

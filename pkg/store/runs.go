@@ -23,6 +23,16 @@ type runDetail struct {
 	Error      string     `json:"error,omitempty"`
 	Skipped    int64      `json:"skipped,omitempty"`
 	Missed     int64      `json:"missed,omitempty"`
+
+	LateOutcome task.Outcome `json:"late_outcome,omitempty"`
+}
+
+func detailOf(r *task.Run) *runDetail {
+	return &runDetail{
+		Slot: task.At(r.Slot), FinishedAt: task.At(*r.FinishedAt), Exectime: r.Exectime, Attempt: r.Attempt,
+		Cause: r.Cause, Node: r.Node, ExitCode: r.ExitCode, HTTPStatus: r.HTTPStatus, Error: r.Error,
+		Skipped: r.Skipped, Missed: r.Missed, LateOutcome: r.LateOutcome,
+	}
 }
 
 var runColumns = []string{"started_at", "task_id", "number", "outcome", "detail", "output_size", "output"}
@@ -32,10 +42,7 @@ func (tx *Tx) writeRuns(tasks []*task.Task) error {
 	for _, t := range tasks {
 		if recorded := t.Effects.Recorded; recorded != nil {
 			r := &recorded.Run
-			detail := encode(&runDetail{
-				Slot: task.At(r.Slot), FinishedAt: task.At(*r.FinishedAt), Exectime: r.Exectime, Attempt: r.Attempt, Cause: r.Cause,
-				Node: r.Node, ExitCode: r.ExitCode, HTTPStatus: r.HTTPStatus, Error: r.Error, Skipped: r.Skipped, Missed: r.Missed,
-			})
+			detail := encode(detailOf(r))
 			rows = append(rows, []any{r.StartedAt.UnixMilli(), t.ID, r.Number, string(r.Outcome), detail, recorded.Output.Size, recorded.Output.Kept})
 		}
 	}
@@ -66,7 +73,7 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 			runs = append(runs, place(taskID, task.Run{
 				Task: name, Number: number, Slot: d.Slot.Std(), Attempt: d.Attempt, Cause: d.Cause, Outcome: task.Outcome(outcome), Node: d.Node,
 				StartedAt: started.Std(), FinishedAt: d.FinishedAt.Ptr(), Exectime: d.Exectime, ExitCode: d.ExitCode,
-				HTTPStatus: d.HTTPStatus, Error: d.Error, Skipped: d.Skipped, Missed: d.Missed,
+				HTTPStatus: d.HTTPStatus, Error: d.Error, Skipped: d.Skipped, Missed: d.Missed, LateOutcome: d.LateOutcome,
 			}))
 			return nil
 		})
@@ -75,8 +82,10 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 
 // Run returns one run of a task, finished or not.
 func (tx *Tx) Run(t *task.Task, number int64) (task.Run, error) {
-	if run, ok := t.CurrentRun(tx.Now); ok && run.Number == number {
-		return run, nil
+	if t.State.Current != nil && t.State.Number == number {
+		leases, err := tx.Leases()
+		run, _ := t.CurrentRunUnder(tx.Now, leases)
+		return run, err
 	}
 	runs, err := tx.loadRuns(" WHERE r.task_id = ? AND r.number = ?", t.ID, number)
 	if err != nil {
@@ -143,8 +152,12 @@ func (tx *Tx) Runs(f RunFilter, after string, limit int) (page []task.Run, next 
 				return nil, "", err
 			}
 		}
+		leases, err := tx.Leases()
+		if err != nil {
+			return nil, "", err
+		}
 		for _, t := range running {
-			run, ok := t.CurrentRun(tx.Now)
+			run, ok := t.CurrentRunUnder(tx.Now, leases)
 			if placed, started := place(t.ID, run), task.At(run.StartedAt); ok && started >= f.Since && started < f.Until && newer(from, placed.place) < 0 {
 				runs = append(runs, placed)
 			}

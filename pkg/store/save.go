@@ -12,10 +12,10 @@ import (
 var stateColumns = []string{
 	"state", "status", "number", "lease_id", "stop_at", "paused_until", "overdue_at",
 	"due_at", "overdue_told", "failing", "last_failure", "last_run_at", "exectime_us",
-	"version", "deleted", "kind", "placement", "timeout_ms", "group_name",
+	"version", "deleted", "kind", "placement", "timeout_ms", "group_name", "target",
 }
 
-const claimWidth, stateWidth, fullWidth = 7, 13, 19
+const claimWidth, stateWidth, fullWidth = 7, 13, 20
 
 // stateRow gives stateKeys, then the first width of stateColumns.
 func stateRow(t *task.Task, width int) []any {
@@ -26,14 +26,16 @@ func stateRow(t *task.Task, width int) []any {
 	}
 	stopAt, _ := t.StopAt()
 	row := append(make([]any, 0, len(stateKeys)+width), t.ID, t.Stored.Revision,
-		encode(s), int64(t.Status()), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
+		withUnknown(encode(s), t.Stored.Unknown),
+		int64(t.Status()), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
 	if width >= stateWidth {
 		row = append(row, int64(t.DueAt()), flag(s.OverdueTold), flag(s.ConsecutiveFailures > 0 && !t.Deleted),
 			s.LastFailure, int64(s.LastRunAt), s.ExectimeMicros)
 	}
 	if width >= fullWidth {
 		needs := t.Spec.Needs()
-		row = append(row, t.Version, flag(t.Deleted), int64(needs.Kind), needs.Placement, needs.Timeout.Milliseconds(), t.Spec.Group)
+		row = append(row, t.Version, flag(t.Deleted), int64(needs.Kind), needs.Placement, needs.Timeout.Milliseconds(),
+			t.Spec.Group, needs.Target)
 	}
 	return row
 }
@@ -75,6 +77,9 @@ func (tx *Tx) ChangeTask(name string, change func(*task.Task) error) (saved *tas
 		saved = t
 		return true, change(t)
 	})
+	if err == nil && saved == nil {
+		return nil, fmt.Errorf("task %q: %w", name, ErrNotFound) // a tombstone that was just pruned
+	}
 	return saved, err
 }
 
@@ -146,6 +151,7 @@ func factorOut(columns []string, rows [][]any) (alike string, left []string) {
 func (tx *Tx) writeEffects(tasks []*task.Task) error {
 	for _, t := range tasks {
 		tx.totals.count(&t.Effects)
+		tx.totals.stamp(tx.Now, t)
 		if t.FollowsOn(tx.Now) {
 			tx.followOn = append(tx.followOn, t.ID)
 		}

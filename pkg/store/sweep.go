@@ -6,94 +6,189 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/host"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
+// helperTime lets the helper of a node that has just exited kill its commands.
+const helperTime = 500 * time.Millisecond
+
+// SweepOptions narrow or widen a sweep. A tick's has none.
+type SweepOptions struct {
+	// OlderThan takes only the runs that started longer ago.
+	OlderThan time.Duration
+	// Force takes the runs of a lapsed lease even in their grace.
+	Force bool
+}
+
 // Swept is the result of a sweep.
 type Swept struct {
-	Lost     []task.Run
+	Lost []task.Run
+	// InGrace counts those of Lost that Force took, and that may still be going.
+	InGrace int
+	// Again, if set, is when another sweep will take runs that this one left
+	// only to give their node a moment. It is at most a few seconds away.
+	Again    task.Time
 	FollowOn []int64
 	Clock    Clock
 }
 
-// Sweep is Tx.Sweep for a tick. When no lease has lapsed it writes nothing.
+// Sweep is Tx.Sweep for a tick. When every lease is in order it writes nothing.
 func (s *Store) Sweep(ctx context.Context) (swept Swept, err error) {
-	var lapsed int
-	err = s.transact(ctx, s.pools.read, autocommit, func(tx *Tx) error {
+	var suspects []int64
+	err = s.transact(ctx, s.pools.read, autocommit, func(tx *Tx) (err error) {
 		swept.Clock = tx.clock()
-		return tx.scan("SELECT COUNT(*) FROM tickrun_leases WHERE expires_at <= ?", []any{tx.Now}, &lapsed)
+		suspects, err = tx.suspects()
+		return err
 	})
-	if err != nil || lapsed == 0 {
+	if err != nil || len(suspects) == 0 {
 		return swept, err
 	}
-	err = s.Update(ctx, func(tx *Tx) error {
-		swept.Lost, err = tx.Sweep(0)
-		swept.FollowOn = tx.followOn
+	err = s.Update(ctx, func(tx *Tx) (err error) {
+		swept, err = tx.Sweep(SweepOptions{})
 		return err
 	})
 	return swept, err
 }
 
-type lapsedLease struct {
-	id      int64
-	expired task.Time
-}
-
-// Sweep deletes lapsed leases, records their runs as lost and frees their
-// tasks. With olderThan it takes only the runs that started longer ago. It
-// waits for no lock: what another node has locked is left for the next sweep.
-func (tx *Tx) Sweep(olderThan time.Duration) (lost []task.Run, err error) {
-	leases, err := collect(tx, func(l *lapsedLease) []any { return []any{&l.id, &l.expired} },
-		"SELECT id, expires_at FROM tickrun_leases WHERE expires_at <= ?"+tx.traits.skipLocked, tx.Now)
-	if err != nil {
-		return nil, err
-	}
-	for _, lease := range leases {
-		runs, err := tx.sweepLease(lease, olderThan)
-		if err != nil {
-			return nil, fmt.Errorf("sweep: %w", err)
+// suspects lists the leases that a sweep has work with, and locks none.
+func (tx *Tx) suspects() (ids []int64, err error) {
+	leases, err := tx.loadLeases("")
+	for _, l := range leases {
+		if l.ExpiresAt <= tx.Now || l.Silent(tx.Now) && l.suspectedAt == 0 || tx.liesAhead(&l) {
+			ids = append(ids, l.ID)
 		}
-		lost = append(lost, runs...)
 	}
-	return lost, nil
+	return ids, err
 }
 
-func (tx *Tx) sweepLease(lease lapsedLease, olderThan time.Duration) (lost []task.Run, err error) {
-	// Every claim under the lease was made, and so was due, before it expired.
-	held, err := column[int64](tx, "SELECT s.id FROM tickrun_states s"+tx.using("tickrun_states_due")+"WHERE "+dueBy+" AND s.lease_id = ?", lease.expired, lease.id)
+// Sweep records the runs of lapsed leases as lost once their grace is over, frees
+// their tasks, and deletes the leases that are left with none. It waits for no
+// lease: what another node has locked is left for the next sweep.
+func (tx *Tx) Sweep(o SweepOptions) (Swept, error) {
+	swept := Swept{Clock: tx.clock()}
+	suspects, err := tx.suspects()
 	if err != nil {
-		return nil, err
+		return swept, err
 	}
-	for batch := range slices.Chunk(held, batchRows) {
+	for _, id := range suspects {
+		// One at a time, or MySQL would scan and lock the leases of living nodes too.
+		leases, err := tx.loadLeases(" WHERE id = ?"+tx.traits.skipLocked, id)
+		if err == nil && len(leases) > 0 {
+			err = tx.sweepLease(&leases[0], o, &swept)
+		}
+		if err != nil {
+			return swept, fmt.Errorf("sweep: %w", err)
+		}
+	}
+	swept.FollowOn = tx.followOn
+	return swept, nil
+}
+
+func (tx *Tx) sweepLease(lease *leaseRow, o SweepOptions, swept *Swept) error {
+	if err := tx.suspect(lease); err != nil || !lease.Silent(tx.Now) {
+		return err
+	}
+	if lease.ExpiresAt > tx.Now && lease.Length > 0 {
+		return nil
+	}
+	held, err := tx.runsUnder(lease.ID)
+	if err != nil {
+		return err
+	}
+	var ids []int64
+	for _, run := range held {
+		ids = append(ids, run.TaskID)
+	}
+	lost := 0
+	for batch := range slices.Chunk(ids, batchRows) {
 		tasks, err := tx.lockTasks(batch, tx.traits.skipLocked)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		tasks = slices.DeleteFunc(tasks, func(t *task.Task) bool {
-			return !t.Holds(t.State.Number, lease.id) || olderThan > 0 && tx.Now.Sub(t.State.Current.StartedAt) <= olderThan
-		})
-		outputs, err := tx.liveOutputs(tasks)
+		tasks = slices.DeleteFunc(tasks, func(t *task.Task) bool { return !tx.sweeps(t, lease, o, swept) })
+		runs, err := tx.lose(tasks, "stopped renewing its lease")
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, t := range tasks {
-			reason := fmt.Sprintf("node %s stopped renewing its lease, so the result is unknown", t.State.Current.Node)
-			t.Finish(tx.Now, task.Ending{Result: task.Result{Outcome: task.Lost, Error: reason, Output: outputs[t.ID]}})
-			lost = append(lost, t.Effects.Recorded.Run)
-		}
-		if err := tx.save(tasks, isRunning); err != nil {
-			return nil, err
-		}
+		swept.Lost = append(swept.Lost, runs...)
+		lost += len(runs)
 	}
-	if len(lost) < len(held) {
-		// The row stays, lapsed, so that the next sweep finds the rest.
-		return lost, nil
+	if lost < len(held) {
+		// The row stays, so that its node can come back or the next sweep finds the rest.
+		return nil
 	}
-	return lost, tx.exec("DELETE FROM tickrun_leases WHERE id = ?", lease.id)
+	return tx.exec("DELETE FROM tickrun_leases WHERE id = ?", lease.ID)
+}
+
+// suspect notes what a sweeper can learn of a lease.
+func (tx *Tx) suspect(lease *leaseRow) error {
+	now := tx.clock().Now() // the lock may have taken long
+	switch {
+	case tx.liesAhead(lease):
+		if err := tx.pullBack(lease); err != nil {
+			return err
+		}
+	case lease.Length == 0:
+		return nil
+	case lease.ExpiresAt <= tx.Now && host.Exited(lease.process):
+		lease.Length, lease.ExpiresAt, lease.suspectedAt = 0, tx.Now, now.Add(helperTime)
+	case lease.Silent(tx.Now) && lease.suspectedAt == 0:
+		lease.suspectedAt = now
+	default:
+		return nil
+	}
+	return tx.saveLease(lease)
+}
+
+// settledAt is when a living holder has had the time to renew. A lease also
+// lapses while the database is away, and the first node back must not take the
+// others for dead. That a suspicion was written shows that it was not away then.
+func (l *leaseRow) settledAt() task.Time {
+	return l.suspectedAt.Add(min(l.Length/3, serverConnect+time.Second))
+}
+
+// sweeps decides on one locked task of a lapsed lease, and notes in swept why.
+func (tx *Tx) sweeps(t *task.Task, lease *leaseRow, o SweepOptions, swept *Swept) bool {
+	if !t.Holds(t.State.Number, lease.ID) {
+		return false
+	}
+	if o.OlderThan > 0 && tx.Now.Sub(t.State.Current.StartedAt) <= o.OlderThan {
+		return false
+	}
+	inGrace := tx.Now < t.GraceEnd(lease.Lease)
+	if inGrace && !o.Force {
+		return false
+	}
+	if settled := lease.settledAt(); tx.Now < settled {
+		swept.Again = max(swept.Again, settled)
+		return false
+	}
+	if inGrace {
+		swept.InGrace++
+	}
+	return true
+}
+
+// lose records the runs of locked tasks as lost, with what output was shared.
+// what says what their node did.
+func (tx *Tx) lose(tasks []*task.Task, what string) (lost []task.Run, err error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	outputs, err := tx.liveOutputs(tasks)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tasks {
+		reason := fmt.Sprintf("node %s %s, so the result is unknown", t.State.Current.Node, what)
+		t.Finish(tx.Now, task.Ending{Result: task.Result{Outcome: task.Lost, Error: reason, Output: outputs[t.ID]}})
+		lost = append(lost, t.Effects.Recorded.Run)
+	}
+	return lost, tx.save(tasks, isRunning)
 }
 
 // RunningLongerThan returns the tasks whose run in progress started longer ago.
-// After a Sweep they are those under a live lease, which only Stop may end.
 func (tx *Tx) RunningLongerThan(age time.Duration) ([]*task.Task, error) {
 	tasks, err := tx.runningTasks("")
 	return slices.DeleteFunc(tasks, func(t *task.Task) bool { return tx.Now.Sub(t.State.Current.StartedAt) < age }), err

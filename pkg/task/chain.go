@@ -1,11 +1,27 @@
 package task
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Verdict is the final result of a slot, after any retries.
 type Verdict struct {
 	Slot   Time
 	Failed bool
+	// Period is how soon the next verdict may follow, or zero if nothing says.
+	Period Duration
+}
+
+// period is the gap from the task's latest slot to its next, or its parent's.
+func (t *Task) period(slot Time) Duration {
+	s := &t.State
+	if s.NextSlot == 0 {
+		return s.ParentPeriod
+	}
+	own := Duration(max(s.NextSlot.Sub(max(slot, s.LastSlot)), time.Second))
+	return min(own, cmp.Or(s.ParentPeriod, own))
 }
 
 // Parents lists the tasks that this one runs after, each once.
@@ -39,7 +55,7 @@ func (t *Task) Hear(now Time, parent string, verdict Verdict) {
 	if s.Chain == nil {
 		s.Chain = &Request{Due: now}
 	}
-	s.Chain.Slot = verdict.Slot
+	s.Chain.Slot, s.ParentPeriod = verdict.Slot, verdict.Period
 }
 
 // AwaitedParents lists the tasks in after that have not succeeded since this

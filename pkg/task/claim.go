@@ -101,6 +101,9 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 	}
 	s.Problem, s.Postponed = "", 0
 	t.forgetEndedPauses(now)
+	if t.Active(now) {
+		t.missParked()
+	}
 
 	f := t.takeStart(slots, now)
 	if f == nil {

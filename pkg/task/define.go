@@ -37,6 +37,9 @@ func (t *Task) Define(now Time, spec Spec) bool {
 		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
 	}
 	t.Spec = spec
+	if len(spec.After)+len(spec.AfterFailure) == 0 {
+		t.State.ParentPeriod = 0
+	}
 	if r := t.State.Retry; r != nil && r.Attempt > spec.Retries+1 {
 		t.giveUpRetry(now)
 	}
@@ -46,7 +49,7 @@ func (t *Task) Define(now Time, spec Spec) bool {
 func sameTiming(a, b *Spec) bool {
 	same := func(x, y *time.Time) bool { return x == y || x != nil && y != nil && x.Equal(*y) }
 	return a.Schedule == b.Schedule && a.Timezone == b.Timezone && a.IsEnabled() == b.IsEnabled() &&
-		same(a.StartsAt, b.StartsAt) && same(a.EndsAt, b.EndsAt)
+		a.Jitter == b.Jitter && same(a.StartsAt, b.StartsAt) && same(a.EndsAt, b.EndsAt)
 }
 
 // Delete leaves a tombstone. A run in progress goes on and is recorded.

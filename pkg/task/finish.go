@@ -28,6 +28,8 @@ type Ending struct {
 	// StartedAt is zero if the run never started, or nobody knows when.
 	StartedAt Time
 	Exectime  time.Duration
+	// Late is the true outcome of a run that has to be recorded as lost.
+	Late Outcome
 }
 
 // Finish ends the run in progress and decides what follows from it: the task's
@@ -51,6 +53,7 @@ func (t *Task) Finish(now Time, end Ending) {
 	run, _ := t.CurrentRun(now)
 	run.Outcome, run.FinishedAt, run.Exectime = end.Outcome, finishedAt.Ptr(), float64(end.Exectime.Microseconds())/1e6
 	run.ExitCode, run.HTTPStatus, run.Error = end.ExitCode, end.HTTPStatus, end.Error
+	run.LateOutcome = end.Late
 	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated}
 
 	s.Current, s.LastRunAt, s.FreeSince = nil, f.StartedAt, now
@@ -64,6 +67,18 @@ func (t *Task) Finish(now Time, end Ending) {
 		return
 	}
 	t.conclude(now, f.Slot, end.Outcome, end.Error)
+}
+
+// HearLate takes note of how a lost run really ended, and reports whether that
+// changed the task. Work that turns out to be done is not retried.
+func (t *Task) HearLate(now Time, lost *Run) bool {
+	retry := t.State.Retry
+	if retry == nil || t.State.Number != lost.Number || lost.LateOutcome != Succeeded {
+		return false
+	}
+	t.State.Retry = nil
+	t.conclude(now, retry.Slot, Succeeded, "")
+	return true
 }
 
 func (t *Task) count(outcome Outcome, finishedAt Time) {
@@ -128,7 +143,7 @@ func (t *Task) conclude(now, slot Time, outcome Outcome, detail string) {
 	}
 	t.State.FailureTold = failed
 	t.report(Event{Kind: kind, At: now.Std(), Number: t.State.Number, Outcome: outcome, Detail: detail})
-	t.Effects.Verdicts = append(t.Effects.Verdicts, Verdict{Slot: slot, Failed: failed})
+	t.Effects.Verdicts = append(t.Effects.Verdicts, Verdict{Slot: slot, Failed: failed, Period: t.period(slot)})
 }
 
 // TellOverdue reports, once for each wait, that the task is overdue.

@@ -12,6 +12,9 @@ type Lease struct {
 	Length time.Duration
 }
 
+// Holder returns the lease as a claim takes it.
+func (l Lease) Holder() Holder { return Holder{Node: l.Node, Lease: l.ID} }
+
 // RenewedAt is when the holder last showed that it was alive.
 func (l Lease) RenewedAt() Time { return l.ExpiresAt.Add(-l.Length) }
 

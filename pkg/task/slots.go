@@ -98,8 +98,9 @@ func (t *Task) pass(s slots, until Time) int64 {
 	return count
 }
 
-func (t *Task) miss(s slots, until Time) {
-	count := t.pass(s, until)
+func (t *Task) miss(s slots, until Time) { t.countMissed(t.pass(s, until)) }
+
+func (t *Task) countMissed(count int64) {
 	t.State.Missed += count
 	t.State.Unreported += count
 	t.Effects.Missed += count
@@ -160,38 +161,11 @@ func (t *Task) maxLateness() time.Duration {
 	return t.Spec.MaxLateness.Std()
 }
 
-// replan makes a change to when the task runs. Slots that were due before it
-// are counted, and the first slot after it lies in the future.
-func (t *Task) replan(now Time, change func()) {
-	if s, err := t.slots(); err == nil {
-		if f := t.State.Current; f != nil {
-			t.skipOutlasted(s, now.Sub(f.StartedAt))
-		}
-		t.miss(s, now)
-	}
-	change()
-
-	after := max(now, t.State.LastSlot, t.PausedUntil()-1)
-	switch s, err := t.slots(); {
-	case t.Deleted || !t.Spec.IsEnabled() || t.PausedUntil() == Never:
-		t.State.NextSlot = 0
-	case err != nil:
-		// Leave a lower bound for a node that can read the schedule.
-		t.State.NextSlot = after + 1
-	default:
-		t.State.NextSlot = s.next(after)
-	}
-	if !t.Active(now) {
-		t.giveUpRetry(now)
-		t.State.Chain = nil
-	}
-	t.State.OverdueTold = false
-}
-
 // Span is a run of consecutive slots.
 type Span struct {
-	Count       int64
-	First, Last Time
+	Count int64 `json:"count"`
+	First Time  `json:"first"`
+	Last  Time  `json:"last"`
 }
 
 func (s slots) span(after, until Time) Span {

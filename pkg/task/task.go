@@ -28,6 +28,8 @@ type Task struct {
 type Stored struct {
 	Revision int64 // of the state; grows with each write
 	Version  int64
+	// Unknown holds the members of the state that this build does not know, as JSON.
+	Unknown string
 }
 
 // State is everything about a task that is not its definition.
@@ -41,6 +43,9 @@ type State struct {
 	LastSlot Time `json:"last_slot,omitempty"`
 	// Unreported counts missed slots that the next run's record will carry.
 	Unreported int64 `json:"unreported,omitempty"`
+	// Parked slots were waiting out their jitter when the task was paused or
+	// disabled. They run if it is back in time, and are counted as missed if not.
+	Parked *Span `json:"parked,omitempty"`
 
 	Manual   *Request  `json:"manual,omitempty"`
 	Chain    *Request  `json:"chain,omitempty"`

@@ -107,7 +107,7 @@ const Actor = "deploy"
 
 // settle brings each task's state in line with its past.
 func (p *Plan) settle(ctx context.Context, db *store.Store, past *history) error {
-	holder, err := db.Acquire(ctx, nodeName)
+	lease, err := db.Acquire(ctx, nodeName)
 	if err != nil {
 		return err
 	}
@@ -131,6 +131,6 @@ func (p *Plan) settle(ctx context.Context, db *store.Store, past *history) error
 			return err
 		}
 		// Saving a claim writes only some columns, so it needs a pass of its own.
-		return tx.Change(requested, func(t *task.Task) (bool, error) { return t.Claim(tx.Now, holder), nil })
+		return tx.Change(requested, func(t *task.Task) (bool, error) { return t.Claim(tx.Now, lease.Holder()), nil })
 	})
 }

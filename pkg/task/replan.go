@@ -1,0 +1,72 @@
+package task
+
+// replan makes a change to when the task runs. Slots that were waiting still run
+// if the change leaves them as they are, and are counted if not. No other past
+// slot becomes due.
+func (t *Task) replan(now Time, change func()) {
+	var waiting Span
+	old, err := t.slots()
+	if err == nil {
+		if f := t.State.Current; f != nil {
+			t.skipOutlasted(old, now.Sub(f.StartedAt))
+		}
+		waiting = t.takeWaiting(old, now)
+	}
+	change()
+
+	s, err := t.slots()
+	after := max(now, t.State.LastSlot, t.PausedUntil()-1)
+	switch {
+	case t.Deleted || !t.Spec.IsEnabled() || t.PausedUntil() == Never:
+		t.State.NextSlot = 0
+	case err != nil:
+		// Leave a lower bound for a node that can read the schedule.
+		t.State.NextSlot = after + 1
+	default:
+		t.State.NextSlot = s.next(after)
+	}
+	if waiting.Count > 0 {
+		t.placeWaiting(s, waiting, now, after)
+	}
+	if !t.Active(now) {
+		t.giveUpRetry(now)
+		t.State.Chain = nil
+	}
+	t.State.OverdueTold = false
+}
+
+// takeWaiting returns the slots that have come and are neither run nor counted.
+func (t *Task) takeWaiting(s slots, now Time) Span {
+	state := &t.State
+	if state.NextSlot != 0 && state.NextSlot <= now {
+		t.missParked()
+		return s.span(state.NextSlot-1, now)
+	}
+	if parked := state.Parked; parked != nil && parked.Last.Add(t.jitter()) > now {
+		state.Parked = nil
+		return *parked
+	}
+	t.missParked()
+	return Span{}
+}
+
+// placeWaiting decides on waiting slots under a new plan that begins after a time.
+func (t *Task) placeWaiting(s slots, waiting Span, now, after Time) {
+	unchanged := t.PausedUntil() != Never && s.span(waiting.First-1, after) == waiting
+	pausedAtStart := t.PausedUntil() > max(now, waiting.First.Add(t.jitter()))
+	if unchanged && t.Spec.IsEnabled() && !pausedAtStart {
+		t.State.NextSlot = waiting.First
+		return
+	}
+	t.State.Parked = &waiting
+	if t.Deleted || t.Active(now) || waiting.Last.Add(t.jitter()) <= now {
+		t.missParked()
+	}
+}
+
+func (t *Task) missParked() {
+	if parked := t.State.Parked; parked != nil {
+		t.countMissed(parked.Count)
+		t.State.LastSlot, t.State.Parked = max(t.State.LastSlot, parked.Last), nil
+	}
+}
