@@ -2,6 +2,7 @@ package secret
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -13,13 +14,14 @@ import (
 // mask them. It is not safe for concurrent use while it still learns values.
 type Resolver struct {
 	source *Source
+	ctx    context.Context // may be nil
 	hidden [][]byte
 }
 
 // Expand replaces each reference in text with its secret's value.
 func (r *Resolver) Expand(text string) (string, error) {
 	return substitute(text, func(name string) (string, error) {
-		value, err := r.source.lookup(name)
+		value, err := r.source.lookup(r.ctx, name)
 		r.Hide(value)
 		return value, err
 	})
