@@ -6,38 +6,21 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // snapshot is one consistent reading of the database.
 type snapshot struct {
-	cluster    *task.Cluster
-	counts     store.Counts
-	totals     *store.Totals
-	unrunnable int64
-	channels   []store.Channel
-	tasks      []*task.Task
+	*health.Facts
+	tasks []*task.Task
 }
 
-func readCluster(ctx context.Context, db *store.Store, maxTasks int) ([]*dto.MetricFamily, error) {
-	var s snapshot
-	err := db.View(ctx, func(tx *store.Tx) (err error) {
-		if s.cluster, err = tx.Cluster(); err != nil {
-			return err
-		}
-		if s.counts, err = tx.Counts(); err != nil {
-			return err
-		}
-		if s.totals, err = tx.Totals(); err != nil {
-			return err
-		}
-		if s.unrunnable, err = tx.Unrunnable(s.cluster.Nodes); err != nil {
-			return err
-		}
-		if s.channels, err = tx.Channels(); err != nil {
-			return err
-		}
+// readCluster adds to the facts what the database knows.
+func readCluster(ctx context.Context, db *store.Store, facts *health.Facts, maxTasks int) ([]*dto.MetricFamily, error) {
+	s := snapshot{Facts: facts}
+	err := facts.View(ctx, db, func(tx *store.Tx) (err error) {
 		s.tasks, err = tx.TroubledFirst(maxTasks)
 		return err
 	})
@@ -54,34 +37,37 @@ func readCluster(ctx context.Context, db *store.Store, maxTasks int) ([]*dto.Met
 func (s *snapshot) overall() []family {
 	runs := counter("runs_total", "Runs recorded, by outcome.")
 	for _, outcome := range task.FinalOutcomes {
-		runs.with(float64(s.totals.Outcomes[outcome]), label("outcome", string(outcome))...)
+		runs.with(float64(s.Totals.Outcomes[outcome]), label("outcome", string(outcome))...)
 	}
-	c := s.counts
+	c := s.Counts
 	failed := c.Failed - c.FailedRunning // each task has one status
 	return []family{
 		runs,
-		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.totals.Skipped)),
-		counter("missed_slots_total", "Slots that went by without a run.").with(float64(s.totals.Missed)),
-		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.", store.ExectimeBounds, &s.totals.Exectime),
-		histogram("run_lateness_seconds", "How long after they were due runs started.", store.LatenessBounds, &s.totals.Lateness),
-		gauge("last_tick_timestamp_seconds", "When any node was last ticked, or 0.").with(seconds(s.cluster.LastTick)),
+		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.Totals.Skipped)),
+		counter("missed_slots_total", "Slots that went by without a run.").with(float64(s.Totals.Missed)),
+		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.", store.ExectimeBounds, &s.Totals.Exectime),
+		histogram("run_lateness_seconds", "How long after they were due runs started.", store.LatenessBounds, &s.Totals.Lateness),
+		gauge("last_tick_timestamp_seconds", "When any node was last ticked, or 0.").with(seconds(s.Cluster.LastTick)),
 		gauge("tasks", "Tasks, by status.").
 			with(float64(c.Tasks-c.Running-failed), label("status", task.StatusIdle.String())...).
 			with(float64(c.Running), label("status", task.StatusRunning.String())...).
 			with(float64(failed), label("status", task.StatusFailed.String())...),
+		gauge("failing_tasks", "Tasks that have failed and not succeeded since, running or not.").with(float64(c.Failed)),
+		gauge("silent_runs", "Runs whose node has stopped renewing its lease.").with(float64(len(s.SilentRuns()))),
+		gauge("stuck_runs", "Runs that should have ended and have not.").with(float64(len(s.StuckRuns()))),
 		gauge("overdue_tasks", "Tasks that have been due for 90 seconds and have not started.").with(float64(c.Overdue)),
 		gauge("paused_tasks", "Tasks that are paused.").with(float64(c.Paused)),
-		gauge("unrunnable_tasks", "Scheduled tasks that no node's labels, budget and executors allow.").with(float64(s.unrunnable)),
+		gauge("unrunnable_tasks", "Scheduled tasks that no node can run or read.").with(float64(s.Unrunnable)),
 		gauge("omitted_tasks", "Tasks with no series of their own, past --max-task-series.").with(float64(c.Tasks - int64(len(s.tasks)))),
 	}
 }
 
 func (s *snapshot) perChannel() []family {
-	failing := gauge("channel_failing", "Whether the last message to the channel failed.")
+	failing := gauge("channel_failing", "Whether the last message to the channel failed, or its events wait far too long.")
 	pending := gauge("channel_pending_events", "Events that wait to be sent to the channel.")
-	for _, c := range s.channels {
+	for _, c := range s.Channels {
 		name := label("channel", c.Name)
-		failing.with(one(c.Error != ""), name...)
+		failing.with(one(c.Failure != ""), name...)
 		pending.with(float64(c.Pending), name...)
 	}
 	return []family{failing, pending}
@@ -102,7 +88,7 @@ func (s *snapshot) perTask() []family {
 		overdue     = gauge("task_overdue_seconds", "How long an overdue task has been due, or 0.")
 		unrunnable  = gauge("task_unrunnable", "Whether the task cannot be read, or no node can run it.")
 	)
-	now := s.cluster.Now
+	now := s.Cluster.Now
 	for _, t := range s.tasks {
 		name, state, pause := label("task", t.Spec.Name), &t.State, t.Paused(now)
 		runs.with(float64(state.Runs), name...)
@@ -118,7 +104,7 @@ func (s *snapshot) perTask() []family {
 			pausedSince.with(seconds(pause.Since), name...)
 		}
 		overdue.with(t.OverdueBy(now).Seconds(), name...)
-		unrunnable.with(one(t.Problem(s.cluster.Nodes) != ""), name...)
+		unrunnable.with(one(t.Problem(s.Cluster.Nodes) != ""), name...)
 	}
 	return []family{runs, failures, skipped, missed, exectime, status, lastSuccess, consecutive, paused, pausedSince, overdue, unrunnable}
 }

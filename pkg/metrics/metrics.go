@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/version"
@@ -28,13 +29,22 @@ type Options struct {
 	Store *store.Store
 	// InFlight counts this node's runs of a kind.
 	InFlight func(task.Kind) int
-	MaxTasks int
-	Log      *slog.Logger
+	// Node describes this node as it is now, and LogDropped counts the lines that its log lost.
+	Node       func() task.Node
+	LogDropped func() int64
+	MaxTasks   int
+	Log        *slog.Logger
 }
 
 // Handler serves the metrics. While the database is away it still answers,
 // with the node's own and tickrun_database_up 0.
 func Handler(o Options) http.Handler {
+	if o.Node == nil {
+		o.Node = func() task.Node { return task.Node{} }
+	}
+	if o.LogDropped == nil {
+		o.LogDropped = func() int64 { return 0 }
+	}
 	runtime := prometheus.NewRegistry()
 	runtime.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -42,12 +52,18 @@ func Handler(o Options) http.Handler {
 	// checking that names, which the database keeps unique, are unique.
 	gather := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
 		families, err := runtime.Gather()
-		shared, failure := readCluster(context.Background(), o.Store, o.MaxTasks)
+		ctx := context.Background()
+		facts := health.Probe(ctx, o.Store, o.Node())
+		shared, failure := readCluster(ctx, o.Store, facts, o.MaxTasks)
 		if failure != nil {
 			o.Log.Warn("cannot read metrics", "error", failure)
 		}
 		own := []*dto.MetricFamily{
-			gauge("database_up", "Whether this node could read the database for this scrape.").with(one(failure == nil)).MetricFamily,
+			gauge("database_up", "Whether the database answers this node and takes its writes.").
+				with(one(facts.DatabaseError == nil)).MetricFamily,
+			troubles(facts).MetricFamily,
+			counter("log_dropped_lines_total", "Lines of this node's log that nobody read in time.").
+				with(float64(o.LogDropped())).MetricFamily,
 			gauge("node_runs_in_flight", "Runs that this node has claimed and that have not ended.").
 				with(float64(o.InFlight(task.KindCommand)), label("kind", "command")...).
 				with(float64(o.InFlight(task.KindHTTP)), label("kind", "http")...).MetricFamily,
@@ -56,4 +72,16 @@ func Handler(o Options) http.Handler {
 		return slices.DeleteFunc(slices.Concat(families, own, shared), func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
 	})
 	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
+}
+
+// troubles gives no zeros without the database, since most kinds are then unknown.
+func troubles(facts *health.Facts) family {
+	report := health.Assess(facts)
+	f := gauge("trouble", "Whether there is a trouble of this kind. taskctl status describes it.")
+	for _, kind := range health.Kinds() {
+		if present := report.Has(kind); present || facts.Cluster != nil {
+			f.with(one(present), label("kind", string(kind))...)
+		}
+	}
+	return f
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -13,7 +14,8 @@ import (
 // ListChannels says how delivery to each channel is going.
 func (s *Service) ListChannels(ctx context.Context, c Caller) (list api.ChannelList, err error) {
 	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
-		list.Channels, err = channelHealth(tx)
+		channels, err := health.Channels(tx)
+		list.Channels = convert(channels, presentChannel)
 		return err
 	})
 	return list, err
@@ -42,13 +44,11 @@ func (s *Service) TestChannel(ctx context.Context, c Caller, name string) error 
 	return nil
 }
 
-func channelHealth(tx *store.Tx) ([]api.ChannelHealth, error) {
-	channels, err := tx.Channels()
-	return convert(channels, func(c store.Channel) api.ChannelHealth {
-		return api.ChannelHealth{
-			Name: c.Name, Type: string(c.Type), Failing: c.Error != "", Pending: int(c.Pending), LastError: c.Error, LastSentAt: instant(c.SentAt),
-		}
-	}), err
+func presentChannel(c health.Channel) api.ChannelHealth {
+	return api.ChannelHealth{
+		Name: c.Name, Type: string(c.Type), Failing: c.Failure != "", Pending: int(c.Pending),
+		LastError: c.Failure, LastSentAt: instant(c.SentAt),
+	}
 }
 
 func channelDefinitions(tx *store.Tx) ([]task.Channel, error) {

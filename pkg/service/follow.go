@@ -44,6 +44,9 @@ type Followed struct {
 	Waiting string
 	// Stopping is why a run in progress was told to stop.
 	Stopping string
+	// Ailing is the task's why, if the run is silent or stuck.
+	Ailing string
+	Stuck  bool
 	// Latest is the number of the task's latest run.
 	Latest      int64
 	TaskDeleted bool
@@ -68,7 +71,15 @@ func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number i
 			return err
 		}
 		if run.Outcome == task.Running {
-			f.Stopping = t.State.Current.Stop
+			cluster, err := tx.Cluster()
+			if err != nil {
+				return err
+			}
+			f.Stopping, f.Stuck = t.State.Current.Stop, t.Stuck(cluster) != ""
+			f.Run, _ = t.CurrentRunUnder(tx.Now, cluster.Leases)
+			if f.Silent || f.Stuck {
+				f.Ailing = t.Why(cluster)
+			}
 		}
 		output, err := tx.Output(t, number)
 		f.Output = output.From(0)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
-	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -28,14 +28,8 @@ type Hour struct {
 
 // Overview returns the status, with up to limit tasks in each of its lists.
 func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview, err error) {
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
-		cluster, err := tx.Cluster()
-		if err != nil {
-			return err
-		}
-		if o.Status, err = readStatus(tx, c, cluster); err != nil {
-			return err
-		}
+	err = s.viewFacts(ctx, c, func(tx *store.Tx, facts *health.Facts) error {
+		o.Status = presentStatus(c, facts)
 		counts := o.Status.Tasks
 		for _, list := range []struct {
 			into   *[]api.Task
@@ -51,7 +45,7 @@ func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview
 			if list.count == 0 {
 				continue
 			}
-			page, err := listTasks(tx, c, cluster, list.params)
+			page, err := listTasks(tx, c, facts.Cluster, list.params)
 			if err != nil {
 				return err
 			}
@@ -59,22 +53,18 @@ func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview
 		}
 		o.Next = slices.DeleteFunc(o.Next, func(t api.Task) bool { return t.CurrentRun != nil || t.NextRunAt.IsZero() })
 		o.Next = o.Next[:min(len(o.Next), limit)]
-		o.Hours, err = lastDay(tx)
-		return err
+		o.Hours = lastDay(tx.Now, facts.Totals)
+		return nil
 	})
 	return o, err
 }
 
-func lastDay(tx *store.Tx) ([]Hour, error) {
-	totals, err := tx.Totals()
-	if err != nil {
-		return nil, err
-	}
+func lastDay(now task.Time, totals *store.Totals) []Hour {
 	hours := make([]Hour, 24)
 	for i := range hours {
-		start := tx.Now.Std().Truncate(time.Hour).Add(time.Duration(i+1-len(hours)) * time.Hour)
+		start := now.Std().Truncate(time.Hour).Add(time.Duration(i+1-len(hours)) * time.Hour)
 		counted := totals.Hours[task.At(start)]
 		hours[i] = Hour{start, counted.Runs, counted.Failures}
 	}
-	return hours, nil
+	return hours
 }

@@ -86,6 +86,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 		NextRunAt: instant(t.NextRunAt(now)), LastRunAt: instant(state.LastRunAt), Exectime: t.Exectime(),
 		Totals:              api.Totals{Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed},
 		ConsecutiveFailures: state.ConsecutiveFailures, Recent: t.RecentOutcomes(),
+		Stuck:   t.Stuck(cluster) != "",
 		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
 	}}
 	if c.Role != auth.Admin {
@@ -97,7 +98,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 	if pause := t.Paused(now); pause != nil {
 		p.Paused, p.Pause = true, presentPause(pause, pause == state.Hold)
 	}
-	if run, ok := t.CurrentRun(now); ok {
+	if run, ok := t.CurrentRunUnder(now, cluster.Leases); ok {
 		p.CurrentRun = &run
 	}
 	if state.Backfill != nil {

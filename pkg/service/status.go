@@ -3,122 +3,91 @@ package service
 import (
 	"context"
 	"fmt"
-	"math"
-	"strings"
-	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
-	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
 // GetStatus says how the whole system is doing.
 func (s *Service) GetStatus(ctx context.Context, c Caller) (status api.Status, err error) {
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
-		cluster, err := tx.Cluster()
-		if err == nil {
-			status, err = readStatus(tx, c, cluster)
-		}
-		return err
+	err = s.viewFacts(ctx, c, func(_ *store.Tx, facts *health.Facts) error {
+		status = presentStatus(c, facts)
+		return nil
 	})
 	return status, err
 }
 
-func readStatus(tx *store.Tx, c Caller, cluster *task.Cluster) (status api.Status, err error) {
-	status = api.Status{
-		Troubles: []api.Trouble{}, Now: tx.Now.Std(), Version: version.String(), Caller: api.Caller{Name: c.Name, Role: c.Role},
-		LastTickAt: instant(cluster.LastTick), Ticking: cluster.Ticking(),
+// Troubles is the quick part of the status: what is wrong, single tasks aside.
+func (s *Service) Troubles(ctx context.Context, c Caller) ([]api.Trouble, error) {
+	if err := c.Require(auth.Read); err != nil {
+		return nil, err
 	}
-	counts, err := tx.Counts()
-	if err != nil {
-		return status, err
-	}
-	unrunnable, err := tx.Unrunnable(cluster.Nodes)
-	if err != nil {
-		return status, err
-	}
-	status.Tasks = api.TaskCounts{
-		Total: int(counts.Tasks), Running: int(counts.Running), Failed: int(counts.Failed),
-		Overdue: int(counts.Overdue), Paused: int(counts.Paused), Unrunnable: int(unrunnable),
-	}
-	if status.Nodes, err = liveNodes(tx, cluster); err != nil {
-		return status, err
-	}
-	if status.Channels, err = channelHealth(tx); err != nil {
-		return status, err
-	}
-	hold, err := tx.Hold()
-	if hold != nil {
-		status.PauseAll = presentPause(hold, true)
-	}
-	status.Summary, status.Healthy = summarize(&status)
-	return status, err
+	return convert(health.Check(ctx, s.store, s.engine.Node()), presentTrouble), nil
 }
 
-func liveNodes(tx *store.Tx, cluster *task.Cluster) ([]api.Node, error) {
-	runs, _, err := tx.Runs(store.RunFilter{Outcome: task.Running}, "", math.MaxInt32)
+// viewFacts is view, with the facts of health from the same snapshot.
+func (s *Service) viewFacts(ctx context.Context, c Caller, read func(*store.Tx, *health.Facts) error) error {
+	if err := c.Require(auth.Read); err != nil {
+		return err
+	}
+	facts := health.Probe(ctx, s.store, s.engine.Node())
+	s.logProbe(ctx, facts)
+	return facts.View(ctx, s.store, func(tx *store.Tx) error { return read(tx, facts) })
+}
+
+func presentStatus(c Caller, f *health.Facts) api.Status {
+	report, counts := health.Assess(f), f.Counts
+	status := api.Status{
+		Healthy: len(report) == 0, Summary: summarize(report, counts), Troubles: convert(report, presentTrouble),
+		Now: f.Cluster.Now.Std(), Version: version.String(), Caller: api.Caller{Name: c.Name, Role: c.Role},
+		LastTickAt: instant(f.Cluster.LastTick), Ticking: f.Cluster.Ticking(),
+		Nodes: presentNodes(f), Channels: convert(f.Channels, presentChannel),
+		Tasks: api.TaskCounts{
+			Total: int(counts.Tasks), Running: int(counts.Running), Silent: len(f.SilentRuns()), Stuck: len(f.StuckRuns()),
+			Failed: int(counts.Failed), Overdue: int(counts.Overdue), Paused: int(counts.Paused), Unrunnable: int(f.Unrunnable),
+		},
+	}
+	if f.Hold != nil {
+		status.PauseAll = presentPause(f.Hold, true)
+	}
+	return status
+}
+
+func presentTrouble(t health.Trouble) api.Trouble {
+	return api.Trouble{Kind: api.TroubleKind(t.Kind), Message: t.Message, Advice: t.Advice}
+}
+
+func presentNodes(f *health.Facts) []api.Node {
 	running := map[string]int{}
-	for _, run := range runs {
-		running[run.Node]++
+	for _, t := range f.Running {
+		running[t.State.Current.Node]++
 	}
 	nodes := []api.Node{}
-	for _, n := range cluster.Nodes {
-		if n.Live {
+	for _, n := range f.Cluster.Nodes {
+		if n.Live || n.Silent {
 			nodes = append(nodes, api.Node{
 				Name: n.Name, Version: n.Version, Labels: n.Labels, LastSeenAt: n.SeenAt.Std(),
 				Running: running[n.Name], Commands: !n.NoCommands, Budget: n.Budget,
+				Silent: n.Silent, Draining: n.Draining, Trouble: n.Trouble, LogStalled: n.LogStalled,
 			})
 		}
 	}
-	return nodes, err
+	return nodes
 }
 
-// summarize puts the status in a sentence, the gravest trouble first.
-func summarize(s *api.Status) (sentence string, healthy bool) {
+func summarize(report health.Report, counts store.Counts) string {
 	switch {
-	case s.LastTickAt.IsZero():
-		return "No tick has come yet, so nothing runs; start trigger with --self-tick, or have a scheduler POST /tick every minute.", false
-	case !s.Ticking:
-		return fmt.Sprintf("No tick has come for %s, so nothing runs; start trigger with --self-tick, or check the scheduler that should POST /tick.",
-			task.Duration(s.Now.Sub(s.LastTickAt).Truncate(time.Minute))), false
+	case len(report) > 0:
+		return report.Summary()
+	case counts.Tasks == 0:
+		return "Ticks are coming, and there are no tasks yet."
+	case counts.Paused == 1:
+		return "Nothing is failing or overdue; 1 task is paused."
+	case counts.Paused > 1:
+		return fmt.Sprintf("Nothing is failing or overdue; %d tasks are paused.", counts.Paused)
 	}
-	failingChannels := 0
-	for _, channel := range s.Channels {
-		if channel.Failing {
-			failingChannels++
-		}
-	}
-	var troubles []string
-	if s.PauseAll != nil {
-		troubles = append(troubles, "All tasks are paused by "+s.PauseAll.By)
-	}
-	for _, trouble := range []struct {
-		count      int
-		noun, what string
-	}{
-		{s.Tasks.Failed, "task", "failing"}, {s.Tasks.Overdue, "task", "overdue"},
-		{s.Tasks.Unrunnable, "task", "without a node to run on"}, {failingChannels, "channel", "not delivering"},
-	} {
-		if trouble.count > 0 {
-			troubles = append(troubles, areText(trouble.count, trouble.noun, trouble.what))
-		}
-	}
-	switch {
-	case len(troubles) > 0:
-		return strings.Join(troubles, "; ") + ".", false
-	case s.Tasks.Total == 0:
-		return "Ticks are coming, and there are no tasks yet.", true
-	case s.Tasks.Paused > 0:
-		return "Nothing is failing or overdue; " + areText(s.Tasks.Paused, "task", "paused") + ".", true
-	}
-	return "All is well: ticks are coming, and nothing is failing or overdue.", true
-}
-
-func areText(count int, noun, what string) string {
-	if count == 1 {
-		return plural(count, noun) + " is " + what
-	}
-	return plural(count, noun) + " are " + what
+	return "All is well: ticks are coming, and nothing is failing or overdue."
 }

@@ -27,36 +27,96 @@ func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) erro
 }
 
 // Cluster returns what, outside a task, decides whether it can run.
-func (tx *Tx) Cluster() (*task.Cluster, error) {
-	c := &task.Cluster{Now: tx.Now}
-	var name string
-	var seen, ticked, newest task.Time
+func (tx *Tx) Cluster() (c *task.Cluster, err error) {
+	c = &task.Cluster{Now: tx.Now}
+	if c.Leases, err = tx.Leases(); err != nil {
+		return nil, err
+	}
+	if err := tx.readNodes(c); err != nil {
+		return nil, err
+	}
+	holders, err := tx.silentHolders(c.Leases)
+	if err != nil {
+		return nil, err
+	}
+	leased := map[string]bool{}
+	for _, lease := range c.Leases {
+		if lease.ExpiresAt > tx.Now && !lease.RenewedAt().AheadOf(tx.Now) {
+			leased[lease.Node] = true
+		}
+	}
+	var newest task.Time
+	for i := range c.Nodes {
+		n := &c.Nodes[i]
+		n.Live = !n.Stopped && (leased[n.Name] || tx.Now.Sub(n.SeenAt) < task.TickSilence)
+		// A draining node ticks no more, and lives by its lease.
+		n.Silent = n.MissedTicks(tx.Now) && (!n.Draining || !leased[n.Name])
+		// A node that was seen since has started again, under the same name.
+		if lease, holds := holders[n.Name]; holds && !n.Stopped && !lease.Silent(n.SeenAt) {
+			n.Silent = true
+		}
+		newest = max(newest, n.SeenAt)
+	}
+	c.Nodes = slices.DeleteFunc(c.Nodes, func(n task.Node) bool {
+		_, holds := holders[n.Name]
+		return !n.Live && !holds && newest.Sub(n.SeenAt) > nodeMemory
+	})
+	c.FullGroups, err = tx.fullGroups()
+	return c, err
+}
+
+// readNodes leaves out what was noted while the clock was ahead. A node that
+// is still there says so again at its next tick.
+func (tx *Tx) readNodes(c *task.Cluster) error {
+	var seen, ticked task.Time
 	var detail []byte
-	var leases int
-	err := tx.rows(`SELECT n.name, n.seen_at, n.last_tick, n.detail, (SELECT COUNT(*) FROM tickrun_leases l WHERE l.node = n.name AND l.expires_at > ?)
-		FROM tickrun_nodes n ORDER BY n.name`, []any{tx.Now}, []any{&name, &seen, &ticked, &detail, &leases}, func() error {
-		node := task.Node{SeenAt: seen, LastTick: ticked, Live: leases > 0 || tx.Now.Sub(seen) < task.TickSilence}
-		c.LastTick, newest = max(c.LastTick, ticked), max(newest, seen)
+	const query = "SELECT seen_at, last_tick, detail FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
+	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, []any{&seen, &ticked, &detail}, func() error {
+		node := task.Node{SeenAt: seen}
+		if !ticked.AheadOf(tx.Now) {
+			node.LastTick = ticked
+		}
+		c.LastTick = max(c.LastTick, node.LastTick)
 		if decode(detail, &node) == nil {
 			c.Nodes = append(c.Nodes, node)
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	c.Nodes = slices.DeleteFunc(c.Nodes, func(n task.Node) bool { return !n.Live && newest.Sub(n.SeenAt) > nodeMemory })
-	c.FullGroups, err = tx.fullGroups()
-	return c, err
 }
 
-// forgetNodes drops nodes that have been gone for a day, but never the last tick.
+// silentHolders returns, by node, the latest silent lease that holds a run.
+func (tx *Tx) silentHolders(leases map[int64]task.Lease) (map[string]task.Lease, error) {
+	var silent []int64
+	for id, lease := range leases {
+		if lease.Silent(tx.Now) {
+			silent = append(silent, id)
+		}
+	}
+	if len(silent) == 0 {
+		return nil, nil
+	}
+	held, err := column[int64](tx, "SELECT DISTINCT s.lease_id FROM tickrun_states s"+tx.using("tickrun_states_due")+
+		"WHERE "+dueBy+" AND s.lease_id IN (?)", tx.Now, silent)
+	holders := map[string]task.Lease{}
+	for _, id := range held {
+		if lease := leases[id]; lease.ExpiresAt > holders[lease.Node].ExpiresAt {
+			holders[lease.Node] = lease
+		}
+	}
+	return holders, err
+}
+
+// forgetNodes drops nodes that have been gone for a day, but never the last
+// tick, and those last seen in the future, which would come to life then.
 func (tx *Tx) forgetNodes() error {
+	horizon := tx.clock().Now().Add(task.ClockSlack)
 	var lastTick task.Time
-	if err := tx.scan("SELECT COALESCE(MAX(last_tick), 0) FROM tickrun_nodes", nil, &lastTick); err != nil {
+	err := tx.scan("SELECT COALESCE(MAX(last_tick), 0) FROM tickrun_nodes WHERE last_tick <= ?", []any{horizon}, &lastTick)
+	if err != nil {
 		return err
 	}
-	gone, err := column[string](tx, "SELECT name FROM tickrun_nodes WHERE seen_at < ? LIMIT ?", lastTick.Add(-24*time.Hour), batchRows)
+	gone, err := column[string](tx, "SELECT name FROM tickrun_nodes WHERE seen_at < ? OR seen_at > ? LIMIT ?",
+		lastTick.Add(-24*time.Hour), horizon, batchRows)
 	if err != nil || len(gone) == 0 {
 		return err
 	}
@@ -64,8 +124,11 @@ func (tx *Tx) forgetNodes() error {
 }
 
 // Unrunnable counts the tasks that are waiting to run some day and that none
-// of the nodes can take.
+// of the nodes can take. It leaves out Counts.Unreadable.
 func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
+	if len(nodes) == 0 {
+		return 0, nil
+	}
 	placements := make([][]int64, len(nodes))
 	// Only what is beyond the ablest node's reach needs a look.
 	picky, best := "TRUE", -1
@@ -83,7 +146,8 @@ func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 	}
 	var needs task.Needs
 	var timeout, count int64
-	err = tx.rows("SELECT kind + 0, placement, timeout_ms, COUNT(*) FROM tickrun_states WHERE ("+picky+") AND due_at + 0 < ? GROUP BY 1, 2, 3",
+	err = tx.rows("SELECT kind + 0, placement, timeout_ms, COUNT(*) FROM tickrun_states s WHERE ("+picky+") "+
+		"AND due_at + 0 < ? AND NOT ("+isPostponed+") GROUP BY 1, 2, 3",
 		[]any{task.Never}, []any{&needs.Kind, &needs.Placement, &timeout, &count}, func() error {
 			needs.Timeout = time.Duration(timeout) * time.Millisecond
 			for i := range nodes {

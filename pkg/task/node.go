@@ -28,7 +28,26 @@ type Node struct {
 
 	SeenAt   Time `json:"-"` // its start or its last tick
 	LastTick Time `json:"-"`
-	Live     bool `json:"-"` // seen lately, or holding a lease
+	Live     bool `json:"-"` // seen lately, or holding a lease, and not stopped
+	// Silent marks a node that should be showing signs of life and is not.
+	Silent bool `json:"-"`
+}
+
+// A node that ticks itself is silent after this many ticks, or this long if that is more.
+const (
+	silentTicks  = 4
+	leastSilence = 10 * time.Second
+)
+
+// MissedTicks reports whether the node ticks itself and has not been heard to
+// for several ticks, although it never said that it had stopped.
+func (n *Node) MissedTicks(now Time) bool {
+	return n.TickEvery != 0 && !n.Stopped && now.Sub(n.SeenAt) > max(silentTicks*n.TickEvery.Std(), leastSilence)
+}
+
+// canRun reports whether the node's labels, executors and budget suit a task.
+func (n *Node) canRun(s *Spec) bool {
+	return n.hasLabels(s.RunsOn) && n.Accepts(Needs{Kind: s.Kind(), Timeout: s.Timeout.Std()})
 }
 
 // Needs is what a task asks of a node, in the form that claims select by.

@@ -9,26 +9,61 @@ import (
 // TickSilence is how long without a tick means that ticks have stopped.
 const TickSilence = 150 * time.Second
 
+// endSlack is how long after its timeout a run may take to be killed and recorded.
+const endSlack = KillGrace + 15*time.Second
+
 // Cluster is what lies outside a task and can keep it from running.
 type Cluster struct {
 	Now      Time
 	LastTick Time // zero if there was none
 	Nodes    []Node
+	Leases   map[int64]Lease
 	// FullGroups holds the limit of each group that has reached it.
 	FullGroups map[string]int
 }
 
-// Ticking reports whether a tick has come lately.
-func (c *Cluster) Ticking() bool { return c.LastTick != 0 && c.Now.Sub(c.LastTick) < TickSilence }
+// Ticking reports whether a tick has come lately, and more can be expected: a
+// node that ticked itself takes its ticks with it when it goes.
+func (c *Cluster) Ticking() bool {
+	recent := func(tick Time) bool { return tick != 0 && c.Now.Sub(tick) < TickSilence }
+	tickerGone := false
+	for i := range c.Nodes {
+		node := &c.Nodes[i]
+		if !recent(node.LastTick) {
+			continue
+		}
+		if node.TickEvery == 0 || !node.Stopped && !node.Draining && !node.Silent {
+			return true
+		}
+		tickerGone = true
+	}
+	return recent(c.LastTick) && !tickerGone
+}
+
+// Stuck says why the run in progress is still there although it should have
+// ended, or returns "". A silent run is not stuck: nothing is known of it.
+func (t *Task) Stuck(c *Cluster) string {
+	run, running := t.CurrentRunUnder(c.Now, c.Leases)
+	switch f := t.State.Current; {
+	case !running || run.Silent:
+		return ""
+	case f.Stuck != "":
+		return f.Stuck
+	case f.Deadline != 0 && c.Now.Sub(f.Deadline) > endSlack:
+		return "it timed out " + roughly(c.Now.Sub(f.Deadline)) + " ago, and its node has not recorded its end"
+	}
+	return ""
+}
 
 // Why says in a sentence what the task is doing, or why it is not running.
 func (t *Task) Why(c *Cluster) string {
 	s, now := &t.State, c.Now
-	if f := s.Current; f != nil {
-		if f.Stop != "" {
-			return fmt.Sprintf("Run #%d on %s is being stopped: %s.", s.Number, f.Node, f.Stop)
-		}
-		return fmt.Sprintf("Run #%d has been going on %s for %s.", s.Number, f.Node, roughly(now.Sub(f.StartedAt)))
+	if s.Current != nil {
+		return t.whyRunning(c)
+	}
+	if t.NeedsRewind(now) {
+		return "Its stored times lie in the future, as the database's clock has gone back; " +
+			"if the clock is right now, run taskctl rewind."
 	}
 	if idle := t.whyInactive(now); idle != "" && s.Manual == nil {
 		return idle
@@ -38,21 +73,75 @@ func (t *Task) Why(c *Cluster) string {
 	}
 	due := t.DueAt()
 	limit, full := c.FullGroups[t.Spec.Group]
+	absent := t.whyNoNodeIsThere(c)
 	switch {
 	case due == Never:
 		return t.whyNothingIsDue()
 	case due <= now && full:
 		return fmt.Sprintf("It is due, but its group %q is full (limit %d).", t.Spec.Group, limit)
+	case due <= now && absent != "":
+		return fmt.Sprintf("It has been due for %s, but no node can take it: %s.", roughly(now.Sub(due)), absent)
 	case c.LastTick == 0:
 		return "No tick has come yet; start trigger with --self-tick, or have a scheduler POST /tick every minute."
 	case !c.Ticking():
 		return fmt.Sprintf("No tick has come for %s; start trigger with --self-tick, or check the scheduler that should POST /tick.", roughly(now.Sub(c.LastTick)))
+	case absent != "":
+		return fmt.Sprintf("It is due in %s, but no node could take it now: %s.", roughly(due.Sub(now)), absent)
 	case due <= now:
 		return fmt.Sprintf("It has been due for %s, and waits for a tick on a node that has room and budget for it.", roughly(now.Sub(due)))
 	case s.Retry != nil && s.Retry.Due == due:
 		return fmt.Sprintf("Run #%d did not succeed; attempt %d of %d follows its backoff, in %s.", s.Number, s.Retry.Attempt, t.Spec.Retries+1, roughly(due.Sub(now)))
 	}
 	return fmt.Sprintf("Its next slot is in %s.", roughly(due.Sub(now)))
+}
+
+func (t *Task) whyRunning(c *Cluster) string {
+	f := t.State.Current
+	name := fmt.Sprintf("Run #%d on %s", t.State.Number, f.Node)
+	run, _ := t.CurrentRunUnder(c.Now, c.Leases)
+	stuck := t.Stuck(c)
+	switch {
+	case run.Silent && run.GraceUntil != nil && At(*run.GraceUntil) > c.Now:
+		return fmt.Sprintf("%s is silent: its node has stopped renewing its lease. "+
+			"Unless the node is back within %s, the run counts as lost.", name, roughly(At(*run.GraceUntil).Sub(c.Now)))
+	case run.Silent:
+		return name + " is silent, and its grace is over; the next tick or sweep records it as lost."
+	case stuck != "":
+		return fmt.Sprintf("%s is stuck: %s.", name, strings.TrimSuffix(stuck, "."))
+	case f.Stop != "":
+		return fmt.Sprintf("%s is being stopped: %s.", name, f.Stop)
+	case t.RunsEarly(c.Now):
+		return name + " began while the database's clock was ahead; once it has ended, run taskctl rewind."
+	}
+	return fmt.Sprintf("Run #%d has been going on %s for %s.", t.State.Number, f.Node, roughly(c.Now.Sub(f.StartedAt)))
+}
+
+// whyNoNodeIsThere says what ails the nodes that suit the task, or returns ""
+// if one of them may take it.
+func (t *Task) whyNoNodeIsThere(c *Cluster) string {
+	const shown = 3
+	var reasons []string
+	for i := range c.Nodes {
+		switch node := &c.Nodes[i]; {
+		case !node.canRun(&t.Spec):
+		case node.Stopped && node.TickEvery == 0:
+			// The next tick may start it again, on a host that scales to zero.
+		case node.Stopped:
+			reasons = append(reasons, node.Name+" has shut down")
+		case node.Silent:
+			reasons = append(reasons, node.Name+" is silent")
+		case node.Draining:
+			reasons = append(reasons, node.Name+" is shutting down")
+		case node.Live && node.Trouble != "":
+			reasons = append(reasons, node.Name+" "+node.Trouble)
+		default:
+			return ""
+		}
+	}
+	if more := len(reasons) - shown; more > 0 {
+		reasons = append(reasons[:shown], fmt.Sprintf("and %d more are away", more))
+	}
+	return strings.Join(reasons, ", ")
 }
 
 func (t *Task) whyInactive(now Time) string {
@@ -91,7 +180,9 @@ func (t *Task) whyNothingIsDue() string {
 	return "It has no schedule, and runs when somebody starts it."
 }
 
-// roughly prints a duration with no more precision than a sentence needs.
+// Roughly prints a duration with no more precision than a sentence needs.
+func (d Duration) Roughly() string { return roughly(d.Std()) }
+
 func roughly(d time.Duration) string {
 	switch {
 	case d > 2*day:

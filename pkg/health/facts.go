@@ -1,0 +1,154 @@
+package health
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// longestWait is how long events may wait for a channel that sends nothing.
+const longestWait = 15 * time.Minute
+
+// Facts are what health is judged by.
+type Facts struct {
+	// Self is the node that asks.
+	Self task.Node
+	// DatabaseError is why it cannot write, or read. It is for the log alone.
+	DatabaseError error
+
+	// Cluster is nil, and the rest unset, unless the database has been read.
+	Cluster  *task.Cluster
+	Totals   *store.Totals
+	Running  []*task.Task
+	Channels []Channel
+	Hold     *task.Pause
+
+	// Check leaves these at zero.
+	Counts     store.Counts
+	Unrunnable int64
+}
+
+// Channel is a channel and, if it is not delivering, why.
+type Channel struct {
+	store.Channel
+	Failure string
+}
+
+// Probe returns the facts that need no reading: how this node is, and whether
+// the database takes its writes.
+func Probe(ctx context.Context, db *store.Store, self task.Node) *Facts {
+	self.Live = true
+	return &Facts{Self: self, DatabaseError: db.Probe(ctx)}
+}
+
+// Check returns every trouble but those of single tasks, which take counting.
+func Check(ctx context.Context, db *store.Store, self task.Node) Report {
+	f := Probe(ctx, db, self)
+	_ = f.view(ctx, db, func(*store.Tx) error { return nil }) // the facts keep the error
+	return Assess(f)
+}
+
+// View completes the facts, and lets more read from the same snapshot.
+func (f *Facts) View(ctx context.Context, db *store.Store, more func(*store.Tx) error) error {
+	return f.view(ctx, db, func(tx *store.Tx) (err error) {
+		if f.Counts, err = tx.Counts(); err != nil {
+			return err
+		}
+		if f.Unrunnable, err = tx.Unrunnable(f.Cluster.Nodes); err != nil {
+			return err
+		}
+		f.Unrunnable += f.Counts.Unreadable
+		return more(tx)
+	})
+}
+
+func (f *Facts) view(ctx context.Context, db *store.Store, more func(*store.Tx) error) error {
+	err := db.View(ctx, func(tx *store.Tx) error {
+		if err := f.read(tx); err != nil {
+			return err
+		}
+		return more(tx)
+	})
+	if err != nil {
+		*f = Facts{Self: f.Self, DatabaseError: err}
+	}
+	return err
+}
+
+func (f *Facts) read(tx *store.Tx) (err error) {
+	if f.Cluster, err = tx.Cluster(); err != nil {
+		return err
+	}
+	f.updateSelf()
+	if f.Totals, err = tx.Totals(); err != nil {
+		return err
+	}
+	if f.Running, err = tx.RunningTasks(); err != nil {
+		return err
+	}
+	if f.Channels, err = Channels(tx); err != nil {
+		return err
+	}
+	f.Hold, err = tx.Hold()
+	return err
+}
+
+// updateSelf prefers what this node knows of itself to what it last managed to store.
+func (f *Facts) updateSelf() {
+	c, self := f.Cluster, f.Self
+	i := slices.IndexFunc(c.Nodes, func(n task.Node) bool { return n.Name == self.Name })
+	ailing := self.Draining || self.Trouble != "" || self.LogStalled
+	if i < 0 && ailing {
+		self.SeenAt = c.Now
+		c.Nodes = append(c.Nodes, self)
+	}
+	if i >= 0 {
+		stored := &c.Nodes[i]
+		stored.Draining, stored.Trouble, stored.LogStalled = self.Draining, self.Trouble, self.LogStalled
+		stored.Live = stored.Live || ailing
+	}
+}
+
+// Channels returns every channel, by name.
+func Channels(tx *store.Tx) ([]Channel, error) {
+	stored, err := tx.Channels()
+	if err != nil {
+		return nil, err
+	}
+	channels := make([]Channel, len(stored))
+	for i, c := range stored {
+		channels[i] = Channel{Channel: c, Failure: c.Error}
+		sentLately := tx.Now.Sub(c.SentAt) < longestWait && !c.SentAt.AheadOf(tx.Now)
+		if c.Error != "" || c.Pending == 0 || sentLately {
+			continue
+		}
+		queued, err := tx.OldestEvent(c.Name)
+		if err != nil {
+			return nil, err
+		}
+		if waited := tx.Now.Sub(queued); waited > longestWait {
+			channels[i].Failure = "its events have waited for " + task.Duration(waited).Roughly() + ", and no tick has sent them"
+		}
+	}
+	return channels, nil
+}
+
+// SilentRuns returns the tasks whose run's node has stopped renewing its lease.
+func (f *Facts) SilentRuns() []*task.Task {
+	return f.runsThat(func(t *task.Task) bool {
+		run, _ := t.CurrentRunUnder(f.Cluster.Now, f.Cluster.Leases)
+		return run.Silent
+	})
+}
+
+// StuckRuns returns the tasks whose run should have ended.
+func (f *Facts) StuckRuns() []*task.Task {
+	return f.runsThat(func(t *task.Task) bool { return t.Stuck(f.Cluster) != "" })
+}
+
+func (f *Facts) runsThat(are func(*task.Task) bool) []*task.Task {
+	return slices.DeleteFunc(slices.Clone(f.Running), func(t *task.Task) bool { return !are(t) })
+}

@@ -1,0 +1,152 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+func database(f *Facts) string {
+	switch {
+	case f.DatabaseError == nil:
+		return ""
+	case f.Cluster == nil:
+		return "The database cannot be reached, read or written, so nothing starts or is recorded"
+	}
+	return "The database takes no writes, so nothing starts or is recorded"
+}
+
+func noTicks(f *Facts) string {
+	switch c := f.Cluster; {
+	case c == nil || c.Ticking():
+		return ""
+	case c.LastTick == 0:
+		return "No tick has come yet, so nothing runs"
+	default:
+		return fmt.Sprintf("No tick has come for %s, so nothing runs", task.Duration(c.Now.Sub(c.LastTick)).Roughly())
+	}
+}
+
+func futureTimes(f *Facts) string {
+	if f.Cluster == nil || !f.Totals.LatestSave.AheadOf(f.Cluster.Now) {
+		return ""
+	}
+	ahead := task.Duration(f.Totals.LatestSave.Sub(f.Cluster.Now))
+	return fmt.Sprintf("Stored times lie up to %s ahead of the database's clock, and tasks wait for them", ahead.Roughly())
+}
+
+func silentNodes(f *Facts) string {
+	names := f.nodesThat(func(n *task.Node) bool { return n.Silent })
+	runs := f.SilentRuns()
+	for _, t := range runs {
+		names = append(names, t.State.Current.Node)
+	}
+	slices.Sort(names)
+	found := named("Node", slices.Compact(names), "is silent", "are silent")
+	if len(runs) > 0 {
+		found += ", with " + plural(int64(len(runs)), "run") + " in progress"
+	}
+	return found
+}
+
+func failingNodes(f *Facts) string {
+	failing := func(n *task.Node) bool { return isHeard(n) && n.Trouble != "" }
+	nodes := f.nodes()
+	first := slices.IndexFunc(nodes, func(n task.Node) bool { return failing(&n) })
+	if first < 0 {
+		return ""
+	}
+	trouble := nodes[first].Trouble
+	return named("Node", f.nodesThat(failing), trouble, "are failing: "+nodes[first].Name+" "+trouble)
+}
+
+func stuckRuns(f *Facts) string {
+	var names []string
+	for _, t := range f.StuckRuns() {
+		names = append(names, fmt.Sprintf("%s#%d", t.Spec.Name, t.State.Number))
+	}
+	slices.Sort(names)
+	return named("Run", names, "should have ended and has not", "should have ended and have not")
+}
+
+func drainingNodes(f *Facts) string {
+	names := f.nodesThat(func(n *task.Node) bool { return isHeard(n) && n.Draining })
+	return named("Node", names, "is shutting down", "are shutting down")
+}
+
+func stalledLogs(f *Facts) string {
+	names := f.nodesThat(func(n *task.Node) bool { return isHeard(n) && n.LogStalled })
+	return named("Node", names, "drops log lines, as nothing reads them", "drop log lines, as nothing reads them")
+}
+
+func allPaused(f *Facts) string {
+	if f.Hold == nil {
+		return ""
+	}
+	return "All tasks are paused by " + f.Hold.By
+}
+
+func failingChannels(f *Facts) string {
+	var names []string
+	for i := range f.Channels {
+		if f.Channels[i].Failure != "" {
+			names = append(names, f.Channels[i].Name)
+		}
+	}
+	return named("Channel", names, "is not delivering", "are not delivering")
+}
+
+// isHeard reports whether what a node last said of itself can still be believed.
+func isHeard(n *task.Node) bool { return n.Live && !n.Silent }
+
+func (f *Facts) nodes() []task.Node {
+	if f.Cluster == nil {
+		return []task.Node{f.Self}
+	}
+	return f.Cluster.Nodes
+}
+
+func (f *Facts) nodesThat(are func(*task.Node) bool) (names []string) {
+	for _, node := range f.nodes() {
+		if are(&node) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// named says something of one or several things, and names the first few.
+func named(noun string, names []string, ofOne, ofMany string) string {
+	const shown = 3
+	switch {
+	case len(names) == 0:
+		return ""
+	case len(names) == 1 && names[0] == "":
+		return "This " + strings.ToLower(noun) + " " + ofOne
+	case len(names) == 1:
+		return noun + " " + names[0] + " " + ofOne
+	case len(names) > shown:
+		names = append(slices.Clone(names[:shown]), fmt.Sprintf("%d more", len(names)-shown))
+	}
+	last := len(names) - 1
+	return fmt.Sprintf("%ss %s and %s %s", noun, strings.Join(names[:last], ", "), names[last], ofMany)
+}
+
+func tasksAre(count int64, what string) string {
+	switch count {
+	case 0:
+		return ""
+	case 1:
+		return "1 task is " + what
+	}
+	return fmt.Sprintf("%d tasks are %s", count, what)
+}
+
+func plural(count int64, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
