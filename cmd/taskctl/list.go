@@ -15,7 +15,8 @@ func (a *app) listCommand() *cobra.Command {
 		Use:     "list [TEXT]",
 		Aliases: []string{"ls"},
 		Short:   "List tasks",
-		Long:    "List all tasks, or those with TEXT in their name.",
+		Long: `List all tasks, or those with TEXT in their name. --status failed also finds a
+failing task that is running again.`,
 		Example: `  taskctl list
   taskctl list --status failed --tag billing
   taskctl list --sort exectime --limit 10
@@ -91,7 +92,7 @@ func (a *app) taskRow(t *api.Task) []term.Text {
 		term.Plain(a.out.When(t.LastRunAt)),
 		term.Plain(when(t.LastOutcome != "", a.out.Exectime(t.Exectime))),
 		term.Dim.Text(strings.Join(t.Tags, ",")),
-		term.Yellow.Text(taskNote(t)),
+		term.Yellow.Text(a.taskNote(t)),
 	}
 }
 
@@ -100,7 +101,9 @@ var statusColors = map[api.TaskStatus]term.Color{api.TaskStatusRunning: term.Cya
 func statusText(t *api.Task) term.Text { return statusColors[t.Status].Text(string(t.Status)) }
 
 // taskNote says what is unusual about a task.
-func taskNote(t *api.Task) string {
-	return join(", ", when(!t.IsEnabled(), "disabled"), when(t.Paused, "paused"), when(t.Overdue, "overdue"),
+func (a *app) taskNote(t *api.Task) string {
+	failing := t.Status == api.TaskStatusRunning && t.ConsecutiveFailures > 0
+	return join(", ", a.silenceText(t.CurrentRun), when(t.Stuck, "stuck"), when(failing, "failing"),
+		when(!t.IsEnabled(), "disabled"), when(t.Paused, "paused"), when(t.Overdue, "overdue"),
 		when(t.Backfill != nil, "backfilling"), when(t.Problem != "", "cannot run"))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -44,6 +45,8 @@ terminal gets control characters spelt out.`,
 		run, err := reader.finish(ctx)
 		switch {
 		case err != nil || a.json || !a.err.IsTerminal():
+		case run.Silent:
+			a.err.Printf("%s\n", term.Yellow.Text(runName(run)+" is "+a.silenceText(run)))
 		case run.Outcome == task.Running:
 			a.err.Printf("%s\n", outcomeColor(run.Outcome).Text(runName(run)+" is still running; -f follows it"))
 		default:

@@ -64,7 +64,7 @@ func outcomeColor(outcome task.Outcome) term.Color {
 	return term.Yellow
 }
 
-// checkTicks warns if ticks have stopped. The command's own work is done, so
+// checkTicks warns if schedules do not run. The command's own work is done, so
 // not finding out is no failure.
 func (a *app) checkTicks(ctx context.Context, n *node) {
 	if status, err := n.status(ctx); err == nil {
@@ -72,7 +72,17 @@ func (a *app) checkTicks(ctx context.Context, n *node) {
 	}
 }
 
+// warnOfSilence tells of the troubles under which no schedule runs.
 func (a *app) warnOfSilence(status *api.Status) {
+	a.warnOfNoTicks(status)
+	for _, trouble := range status.Troubles {
+		if trouble.Kind == api.TroubleKindDatabase || trouble.Kind == api.TroubleKindFutureTimes {
+			a.warnf("%s\n%s", trouble.Message, trouble.Advice)
+		}
+	}
+}
+
+func (a *app) warnOfNoTicks(status *api.Status) {
 	if status.Ticking {
 		return
 	}

@@ -63,12 +63,29 @@ func (a *app) runRow(run *task.Run) []term.Text {
 		term.Plain(a.out.Exectime(run.Exectime)),
 		term.Dim.Text(when(showSlot, term.Stamp(run.Slot))),
 		term.Dim.Text(run.Node),
-		term.Plain(join(", ", run.Error,
+		term.Plain(join(", ", a.silenceText(run), lateText(run), run.Error,
 			when(run.Cause != task.BySchedule, string(run.Cause)),
 			when(run.Attempt > 1, fmt.Sprintf("attempt %d", run.Attempt)),
 			when(run.Skipped > 0, fmt.Sprintf("%d skipped", run.Skipped)),
 			when(run.Missed > 0, fmt.Sprintf("%d missed", run.Missed)))),
 	}
+}
+
+// silenceText says that a run, which may be nil, is silent and when its grace ends.
+func (a *app) silenceText(run *task.Run) string {
+	switch {
+	case run == nil || !run.Silent:
+		return ""
+	case run.GraceUntil == nil:
+		return "silent"
+	case run.GraceUntil.Before(time.Now()):
+		return "silent, grace ended " + a.out.When(*run.GraceUntil)
+	}
+	return "silent, grace ends " + a.out.When(*run.GraceUntil)
+}
+
+func lateText(run *task.Run) string {
+	return when(run.LateOutcome != "", "late outcome "+string(run.LateOutcome))
 }
 
 // runNumber reads the NUMBER of "NAME [NUMBER]". It is 0 if left out.
@@ -89,5 +106,6 @@ func runSentence(run *task.Run) string {
 	if run.Outcome == task.Canceled || run.Outcome == task.Interrupted || run.Outcome == task.Lost {
 		verb = "was " + verb
 	}
-	return join(": ", fmt.Sprintf("%s %s after %s", runName(run), verb, term.Length(run.Exectime)), run.Error)
+	return join(": ", fmt.Sprintf("%s %s after %s", runName(run), verb, term.Length(run.Exectime)),
+		join("; ", run.Error, lateText(run)))
 }

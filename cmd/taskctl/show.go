@@ -50,7 +50,7 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 	}
 	lastRun := fmt.Sprintf("%s in %s, %s", t.LastOutcome, term.Length(t.Exectime), a.out.When(t.LastRunAt))
 	status := statusText(t)
-	status.Plain = join(", ", status.Plain, taskNote(t))
+	status.Plain = join(", ", status.Plain, a.taskNote(t))
 	return []term.Field{
 		{Label: "name", Value: term.Bold.Text(t.Name)},
 		field("description", t.Description),

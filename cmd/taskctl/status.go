@@ -33,7 +33,7 @@ func (a *app) statusCommand() *cobra.Command {
 		} else {
 			a.out.Fields(a.statusFields(n, status)...)
 		}
-		a.warnOfSilence(status)
+		a.warnOfNoTicks(status)
 		if *check && !status.Healthy {
 			return errors.New(status.Summary)
 		}
@@ -43,25 +43,19 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) statusFields(n *node, s *api.Status) []term.Field {
-	health := term.Red
-	if s.Healthy {
-		health = term.Green
+	fields := []term.Field{{Label: "health", Value: term.Green.Text(s.Summary)}}
+	if !s.Healthy {
+		fields[0].Value.Color = term.Red
 	}
-	tasks := s.Tasks
-	fields := []term.Field{
-		{Label: "health", Value: health.Text(s.Summary)},
+	for _, trouble := range s.Troubles {
+		fields = append(fields, field("to do", string(trouble.Kind)+": "+trouble.Advice))
+	}
+	fields = append(fields,
 		field("last tick", cmp.Or(a.out.When(s.LastTickAt), "never")),
-		field("tasks", fmt.Sprintf("%d in all, %d running, %d failed, %d overdue, %d paused%s", tasks.Total, tasks.Running,
-			tasks.Failed, tasks.Overdue, tasks.Paused, when(tasks.Unrunnable > 0, fmt.Sprintf(", %d that no node can run", tasks.Unrunnable)))),
-		{Label: "all paused", Value: term.Yellow.Text(a.pauseText(s.PauseAll))},
-	}
-	for _, live := range s.Nodes {
-		labels := maps.Clone(live.Labels)
-		delete(labels, "node") // every node's name
-		fields = append(fields, field("node", live.Name+": "+join(", ",
-			fmt.Sprintf("%d running", live.Running), "seen "+a.out.When(live.LastSeenAt),
-			strings.Join(pairs(labels, "="), " "), when(!live.Commands, "no commands"),
-			when(live.Budget != 0, "budget "+live.Budget.String()), when(live.Version != s.Version, live.Version))))
+		field("tasks", countsText(s.Tasks)),
+		term.Field{Label: "all paused", Value: term.Yellow.Text(a.pauseText(s.PauseAll))})
+	for i := range s.Nodes {
+		fields = append(fields, term.Field{Label: "node", Value: a.nodeText(&s.Nodes[i], s.Version)})
 	}
 	for _, channel := range s.Channels {
 		state := channelState(&channel)
@@ -71,6 +65,29 @@ func (a *app) statusFields(n *node, s *api.Status) []term.Field {
 	return append(fields,
 		field("url", fmt.Sprintf("%s (%s)", n.url, s.Version)),
 		field("token", fmt.Sprintf("%s (%s)", s.Caller.Name, s.Caller.Role)))
+}
+
+func countsText(tasks api.TaskCounts) string {
+	ifAny := func(count int, what string) string { return when(count > 0, fmt.Sprintf("%d %s", count, what)) }
+	always := fmt.Sprintf("%d in all, %d running, %d failed, %d overdue, %d paused",
+		tasks.Total, tasks.Running, tasks.Failed, tasks.Overdue, tasks.Paused)
+	return join(", ", always, ifAny(tasks.Silent, "silent"), ifAny(tasks.Stuck, "stuck"),
+		ifAny(tasks.Unrunnable, "that no node can run"))
+}
+
+func (a *app) nodeText(n *api.Node, usualVersion string) term.Text {
+	labels := maps.Clone(n.Labels)
+	delete(labels, "node") // every node's name
+	troubles := join(", ", when(n.Silent, "silent"), when(n.Draining, "shutting down"),
+		n.Trouble, when(n.LogStalled, "log stalled"))
+	text := n.Name + ": " + join(", ", troubles,
+		fmt.Sprintf("%d running", n.Running), "seen "+a.out.When(n.LastSeenAt),
+		strings.Join(pairs(labels, "="), " "), when(!n.Commands, "no commands"),
+		when(n.Budget != 0, "budget "+n.Budget.String()), when(n.Version != usualVersion, n.Version))
+	if troubles != "" {
+		return term.Yellow.Text(text)
+	}
+	return term.Plain(text)
 }
 
 func (a *app) pauseText(p *api.Pause) string {

@@ -47,14 +47,19 @@ func (a *app) sweepCommand() *cobra.Command {
 		Use:   "sweep",
 		Short: "Record the runs of dead nodes as lost",
 		Long: `Record the runs of dead nodes as lost, and free their tasks. Every tick does this
-too. With --older-than, it also lists runs of that age whose nodes are alive.`,
+too, once a run's grace has ended. With --older-than, it also lists runs of that
+age that are live, or silent and still within their grace.
+
+--force cancels the live ones, and records the silent ones as lost at once. A
+silent run may still be going on a node that is cut off, and its task could then
+overlap it, so be sure that the node is dead. It needs an operator's token.`,
 		Example:           "  taskctl sweep\n  taskctl sweep --older-than 10m\n  taskctl sweep --older-than 6h --force",
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var olderThan task.Duration
 	durationFlag(cmd, &olderThan, "older-than", "only runs that started longer ago")
-	force := cmd.Flags().Bool("force", false, "cancel the runs of that age whose nodes are alive")
+	force := cmd.Flags().Bool("force", false, "cancel the live runs of that age, and end the grace of the silent ones")
 	cmd.RunE = a.online(func(ctx context.Context, n *node, _ []string) error {
 		age := when(cmd.Flags().Changed("older-than"), olderThan.String())
 		if *force && age == "" {
@@ -65,13 +70,22 @@ too. With --older-than, it also lists runs of that age whose nodes are alive.`,
 			return err
 		}
 		swept := reply.JSON200
+		if swept.Warning != "" {
+			defer a.warnf("%s", swept.Warning)
+		}
 		if a.json {
 			return a.printJSON(swept)
 		}
-		table := a.out.Table("TASK", "RUN", "STATE", "STARTED", "NODE")
+		table := a.out.Table("TASK", "RUN", "STATE", "STARTED", "NODE", "NOTE")
+		silent := false
 		add := func(state term.Text, runs []task.Run) {
 			for _, run := range runs {
-				table.Row(term.Bold.Text(run.Task), digits(run.Number), state, term.Plain(a.out.When(run.StartedAt)), term.Plain(run.Node))
+				shown := state
+				if run.Silent {
+					shown, silent = term.Yellow.Text("silent"), true
+				}
+				table.Row(term.Bold.Text(run.Task), digits(run.Number), shown,
+					term.Plain(a.out.When(run.StartedAt)), term.Plain(run.Node), term.Plain(a.silenceText(&run)))
 			}
 		}
 		add(term.Red.Text("lost"), swept.Lost)
@@ -80,6 +94,7 @@ too. With --older-than, it also lists runs of that age whose nodes are alive.`,
 		table.Print()
 		a.err.Printf("%s\n", join(" ", "Swept "+count(swept.Swept, "run")+".",
 			when(len(swept.Live) > 0, "Live runs were left alone; --force cancels them."),
+			when(silent, "It records the silent ones as lost, though they may still be going."),
 			when(swept.Truncated, "The list is cut short.")))
 		return nil
 	})

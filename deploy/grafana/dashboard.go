@@ -25,12 +25,12 @@ func tickrun() *dashboard.DashboardBuilder {
 		WithPanel(number("Since the last tick", "Nothing runs without ticks. Empty if none has ever come.",
 			`time() - max(tickrun_last_tick_timestamp_seconds{job="$job"} > 0)`).
 			Unit(units.Seconds).Decimals(0).NoValue("No tick").Thresholds(colors("green", 150, "red"))).
-		WithPanel(number("Nodes", "Scraped nodes that reach the database.",
+		WithPanel(number("Nodes", "Scraped nodes whose writes the database takes.",
 			`sum(tickrun_database_up{job="$job"})`).Thresholds(colors("red", 1, "green"))).
 		WithPanel(number("Running", "Tasks that are running now.",
 			`max(tickrun_tasks{job="$job",status="running"})`).Thresholds(colors("text", 1, "blue"))).
-		WithPanel(number("Failed", "Tasks whose last run failed.",
-			`max(tickrun_tasks{job="$job",status="failed"})`)).
+		WithPanel(number("Failed", "Tasks that have failed and not succeeded since, running or not.",
+			`max(tickrun_failing_tasks{job="$job"})`)).
 		WithPanel(number("Overdue", "Tasks that have been due for 90 seconds and have not started.",
 			`max(tickrun_overdue_tasks{job="$job"})`)).
 		WithPanel(number("Paused", "Tasks that an operator has paused.",
@@ -39,6 +39,13 @@ func tickrun() *dashboard.DashboardBuilder {
 			growth("job", `tickrun_runs_total{job="$job",outcome="lost"}`))).
 		WithPanel(number("Missed slots", "Slots in the time range that no tick started.",
 			growth("job", `tickrun_missed_slots_total{job="$job"}`)).Thresholds(colors("green", 1, "orange"))).
+		WithPanel(number("Silent runs", "Runs whose node has stopped renewing its lease.",
+			`max(tickrun_silent_runs{job="$job"})`).Height(6)).
+		WithPanel(number("Stuck runs", "Runs that should have ended and have not.",
+			`max(tickrun_stuck_runs{job="$job"})`).Height(6)).
+		WithPanel(chart("Troubles", "What was wrong, and when. taskctl status says what to do.", units.Short).
+			Span(18).Height(6).Max(1).Decimals(0).NoValue("None").
+			WithTarget(series("{{kind}}", `max by (kind) (tickrun_trouble{job="$job"}) > 0`))).
 		WithRow(dashboard.NewRowBuilder("All runs")).
 		WithPanel(chart("Runs a minute", "By outcome.", units.Short).
 			WithTarget(series("{{outcome}}", `60 * max by (outcome) (rate(tickrun_runs_total{job="$job"}[$__rate_interval]))`)).

@@ -23,7 +23,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach its database."
+          summary: "{{ $labels.instance }} cannot reach its database, or write to it."
 
       # The wait lets a frequent task recover by itself; a nightly one cannot.
       - alert: TickrunTaskFailing
@@ -67,3 +67,52 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Notifications are not reaching {{ $labels.channel }}. See taskctl status."
+
+      - alert: TickrunFutureTimes
+        expr: max by (job) (tickrun_trouble{kind="future_times"}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Stored times lie in the future, and tasks wait for them. If the database's clock is right, run taskctl rewind.
+
+      - alert: TickrunNodeSilent
+        expr: max by (job) (tickrun_trouble{kind="silent_node"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A node has gone silent without shutting down. See taskctl status.
+
+      - alert: TickrunNodeFailing
+        expr: max by (job) (tickrun_trouble{kind="failing_node"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A node cannot claim or record runs. See taskctl status, then its log.
+
+      - alert: TickrunRunStuck
+        expr: max by (job) (tickrun_trouble{kind="stuck_run"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A run should have ended and has not, so its task is held. See taskctl status.
+
+      - alert: TickrunLogStalled
+        expr: max by (job) (tickrun_trouble{kind="stalled_log"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing reads a node's log, so lines are dropped. See taskctl status.
+
+      - alert: TickrunNodeDrainingTooLong
+        expr: max by (job) (tickrun_trouble{kind="draining_node"}) == 1
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: A node has been shutting down for 45 minutes. See taskctl status.
+
+      - alert: TickrunTaskUnrunnable
+        expr: max by (job) (tickrun_trouble{kind="unrunnable_task"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No node can run or read some task. See taskctl list.

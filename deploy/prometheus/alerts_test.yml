@@ -27,7 +27,7 @@ tests:
         alertname: TickrunDatabaseDown
         exp_alerts:
           - exp_labels: {job: t, instance: a, severity: critical}
-            exp_annotations: {summary: a cannot reach its database.}
+            exp_annotations: {summary: "a cannot reach its database, or write to it."}
       - {eval_time: 9m, alertname: TickrunUnreachable}
       - eval_time: 16m
         alertname: TickrunUnreachable
@@ -106,3 +106,58 @@ tests:
         exp_alerts:
           - exp_labels: {job: t, channel: ops, severity: warning}
             exp_annotations: {summary: Notifications are not reaching ops. See taskctl status.}
+
+  - name: troubles begin at minute 10, and each alerts once it has lasted
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="future_times"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="silent_node"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="failing_node"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="stuck_run"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="stalled_log"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="draining_node"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="unrunnable_task"}', values: 0x9 1x50}
+      - {series: 'tickrun_trouble{job="t",instance="b",kind="failing_node"}', values: 0x60}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: TickrunFutureTimes}
+      - eval_time: 11m
+        alertname: TickrunFutureTimes
+        exp_alerts:
+          - exp_labels: {job: t, severity: critical}
+            exp_annotations: {summary: "Stored times lie in the future, and tasks wait for them. If the database's clock is right, run taskctl rewind."}
+      - {eval_time: 11m, alertname: TickrunNodeSilent}
+      - eval_time: 12m
+        alertname: TickrunNodeSilent
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "A node has gone silent without shutting down. See taskctl status."}
+      - {eval_time: 11m, alertname: TickrunNodeFailing}
+      - eval_time: 12m
+        alertname: TickrunNodeFailing
+        exp_alerts:
+          - exp_labels: {job: t, severity: critical}
+            exp_annotations: {summary: "A node cannot claim or record runs. See taskctl status, then its log."}
+      - {eval_time: 11m, alertname: TickrunRunStuck}
+      - eval_time: 12m
+        alertname: TickrunRunStuck
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "A run should have ended and has not, so its task is held. See taskctl status."}
+      - {eval_time: 14m, alertname: TickrunLogStalled}
+      - eval_time: 15m
+        alertname: TickrunLogStalled
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "Nothing reads a node's log, so lines are dropped. See taskctl status."}
+      - {eval_time: 54m, alertname: TickrunNodeDrainingTooLong}
+      - eval_time: 55m
+        alertname: TickrunNodeDrainingTooLong
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "A node has been shutting down for 45 minutes. See taskctl status."}
+      - {eval_time: 24m, alertname: TickrunTaskUnrunnable}
+      - eval_time: 25m
+        alertname: TickrunTaskUnrunnable
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "No node can run or read some task. See taskctl list."}

@@ -45,6 +45,8 @@ func New(s *service.Service) http.Handler {
 
 	route("POST /pause", auth.Operator, (*visit).pause)
 	route("POST /resume", auth.Operator, (*visit).resume)
+	route("GET /rewind", auth.Operator, (*visit).rewindPage)
+	route("POST /rewind", auth.Operator, (*visit).rewind)
 	route("POST /tasks/{name}/run", auth.Operator, (*visit).requestRun)
 	route("POST /tasks/{name}/serve", auth.Operator, (*visit).serveRun)
 	route("POST /tasks/{name}/cancel", auth.Operator, (*visit).cancel)

@@ -28,7 +28,7 @@ func (v *visit) overview() error {
 	}
 	lastErrors := map[string]string{}
 	for _, t := range o.Failing {
-		run, err := v.service.GetRun(v.ctx, v.caller, t.Name, t.RunNumber)
+		run, err := v.service.GetRun(v.ctx, v.caller, t.Name, lastFinished(t))
 		if err != nil {
 			if problem := v.service.Explain(v.ctx, err); problem.Status != http.StatusNotFound {
 				return problem
@@ -68,7 +68,7 @@ func (v *visit) tasks() error {
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "tasks", page{Title: "Tasks", Section: "tasks", Refresh: calmRefresh, Data: struct {
+	return v.renderWithTroubles("tasks", page{Title: "Tasks", Section: "tasks", Refresh: calmRefresh, Data: struct {
 		api.TaskPage
 		Filters  []option
 		Filtered bool
@@ -89,8 +89,8 @@ func (v *visit) task() error {
 		return err
 	}
 	children := t.Children[:min(len(t.Children), childrenShown)]
-	return v.render(http.StatusOK, "task", page{
-		Title: t.Name, Section: "tasks", Refresh: calmRefresh, Alarm: t.Status == api.TaskStatusFailed,
+	return v.renderWithTroubles("task", page{
+		Title: t.Name, Section: "tasks", Refresh: calmRefresh, Alarm: t.ConsecutiveFailures > 0,
 		Data: struct {
 			Task         *api.Task
 			Slots        []time.Time
@@ -112,7 +112,8 @@ func (v *visit) run() error {
 	if err != nil {
 		return err
 	}
-	p := page{Title: fmt.Sprintf("%s #%d", v.name, n), Section: "runs", Alarm: run.Outcome.IsFailure(), Data: struct {
+	alarm := run.Outcome.IsFailure() || run.Ailing != ""
+	p := page{Title: fmt.Sprintf("%s #%d", v.name, n), Section: "runs", Alarm: alarm, Data: struct {
 		service.Followed
 		Text         string
 		Older, Newer int64
@@ -134,7 +135,7 @@ func (v *visit) runs() error {
 	for _, o := range append([]task.Outcome{task.Running}, task.FinalOutcomes...) {
 		filters = append(filters, option{string(o), outcomeMark(o).Label})
 	}
-	return v.render(http.StatusOK, "runs", page{Title: "Runs", Section: "runs", Refresh: calmRefresh, Data: struct {
+	return v.renderWithTroubles("runs", page{Title: "Runs", Section: "runs", Refresh: calmRefresh, Data: struct {
 		api.RunPage
 		Filters []option
 	}{list, filters}})

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/service"
 	"github.com/tickrun/tickrun/pkg/version"
@@ -31,7 +32,9 @@ type page struct {
 	Section string // the navigation's current entry
 	Refresh time.Duration
 	Alarm   bool // the tab's icon shows trouble
-	Data    any
+	// Troubles go in a banner above the content.
+	Troubles []api.Trouble
+	Data     any
 
 	Caller service.Caller
 	Notice notice
@@ -70,7 +73,9 @@ func pageTemplate(name string) *template.Template {
 		"taskPath": taskPath, "runPath": runPath, "version": version.String,
 		"relative": relative, "exact": exact, "clock": clock, "took": took, "number": number, "plural": plural,
 		"sentence": sentence, "printable": printable, "scheduleWords": scheduleWords,
-		"taskMark": taskMark, "outcomeMark": outcomeMark, "mark": func(shape, label string) mark { return mark{shape, label} },
+		"taskMark": taskMark, "runMark": runMark, "outcomeMark": outcomeMark, "troubleMark": troubleMark,
+		"lastFinished": lastFinished,
+		"mark":         func(shape, label string) mark { return mark{shape, label} },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	templates.Store(name, parsed)
 	return parsed
@@ -79,6 +84,15 @@ func pageTemplate(name string) *template.Template {
 func (v *visit) render(status int, name string, p page) error {
 	p.Caller, p.Notice, p.URL = v.caller, v.takeNotice(), v.r.URL
 	return v.write(status, pageTemplate(name), p)
+}
+
+// renderWithTroubles is render for a page that stays open and has no status of its own.
+func (v *visit) renderWithTroubles(name string, p page) (err error) {
+	if p.Troubles, err = v.service.Troubles(v.ctx, v.caller); err != nil {
+		return err
+	}
+	p.Alarm = p.Alarm || len(p.Troubles) > 0
+	return v.render(http.StatusOK, name, p)
 }
 
 // write sends nothing unless the whole page could be made.

@@ -73,9 +73,10 @@ func (v *visit) takeNotice() notice {
 
 func (v *visit) fail(err error) {
 	problem := v.service.Explain(v.ctx, err)
+	p := page{Title: problem.Title, Alarm: problem.Status >= http.StatusInternalServerError, Data: problem}
 	if problem.Status == http.StatusUnauthorized {
 		v.askToSignIn()
-	} else if err := v.render(problem.Status, "problem", page{Title: problem.Title, Data: problem}); err != nil {
+	} else if err := v.render(problem.Status, "problem", p); err != nil {
 		http.Error(v.w, problem.Detail, problem.Status)
 	}
 }

@@ -18,6 +18,12 @@ type mark struct{ Shape, Label string }
 // taskMark picks the state that matters most.
 func taskMark(t api.Task) mark {
 	switch {
+	case t.CurrentRun != nil && t.CurrentRun.Silent:
+		return mark{"warning", "Silent"}
+	case t.Stuck:
+		return mark{"warning", "Stuck"}
+	case t.Status == api.TaskStatusRunning && t.ConsecutiveFailures > 0:
+		return mark{"failed", "Failing, running again"}
 	case t.Status == api.TaskStatusRunning:
 		return mark{"running", "Running"}
 	case !t.IsEnabled():
@@ -34,6 +40,28 @@ func taskMark(t api.Task) mark {
 		return mark{"waiting", "Not run yet"}
 	}
 	return mark{"fine", "Idle"}
+}
+
+// lastFinished is the number of a task's latest run that has ended.
+func lastFinished(t api.Task) int64 {
+	if t.CurrentRun != nil {
+		return t.RunNumber - 1
+	}
+	return t.RunNumber
+}
+
+func troubleMark(t api.Trouble) mark {
+	if t.Kind == api.TroubleKindDatabase || t.Kind == api.TroubleKindFailingTask {
+		return mark{"failed", "Failing"}
+	}
+	return mark{"warning", "Warning"}
+}
+
+func runMark(run task.Run) mark {
+	if run.Silent {
+		return mark{"warning", "Silent"}
+	}
+	return outcomeMark(run.Outcome)
 }
 
 func outcomeMark(o task.Outcome) mark {

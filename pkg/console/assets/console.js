@@ -43,7 +43,7 @@ function renew(part, fresh) {
 // refresh fetches the page again and returns how long to wait before the next
 // time, which is zero once nothing on it can change.
 async function refresh() {
-  const reply = await fetch(location.href, { headers: { "Tickrun-Refresh": "true" } });
+  const reply = await fetch(location.href, { headers: { "Tickrun-Refresh": "true" }, signal: AbortSignal.timeout(15_000) });
   if (reply.redirected || reply.status === 404) {
     location.reload(); // signed out, or deleted
     return 0;
@@ -69,6 +69,9 @@ async function keepFresh() {
       find("#stale").hidden = true;
     } catch {
       find("#stale").hidden = false;
+      // What the page last knew must not pass for the present.
+      find("link[rel=icon]").setAttribute("href", "/assets/alarm.svg");
+      find("#health")?.replaceChildren();
     }
   }
 }
