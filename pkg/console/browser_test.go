@@ -37,7 +37,7 @@ func TestLifeOfATaskInABrowser(t *testing.T) {
 	gate := filepath.Join(t.TempDir(), "gate")
 	b := openTab(t, s.url)
 	b.signIn(servicetest.AdminToken)
-	b.sees("#health", "Waiting for the first tick")
+	b.sees("#health", "No tick has come yet")
 	if cookies := b.eval("document.cookie"); cookies != "" {
 		t.Errorf("a script can read cookies: %s", cookies)
 	}

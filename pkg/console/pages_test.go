@@ -28,7 +28,7 @@ func TestOverviewSaysWhatIsWrong(t *testing.T) {
 	u.get("/").want(http.StatusOK, "1 task is failing", "#1: "+run.Error, "1 run, 1 failure").lacks("icon\" href=\"/assets/icon.svg")
 
 	s.Advance(10 * time.Minute)
-	u.get("/").want(http.StatusOK, "Ticks have stopped", "--self-tick")
+	u.get("/").want(http.StatusOK, "No tick has come for 10m", "--self-tick")
 }
 
 func TestTaskListPagesAndFilters(t *testing.T) {

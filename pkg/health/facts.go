@@ -16,7 +16,7 @@ const longestWait = 15 * time.Minute
 type Facts struct {
 	// Self is the node that asks.
 	Self task.Node
-	// DatabaseError is why it cannot write, or read. It is for the log alone.
+	// DatabaseError is why it cannot write, or read. Anybody may see its text.
 	DatabaseError error
 
 	// Cluster is nil, and the rest unset, unless the database has been read.
@@ -26,7 +26,7 @@ type Facts struct {
 	Channels []Channel
 	Hold     *task.Pause
 
-	// Check leaves these at zero.
+	// ReadQuickly leaves these at zero.
 	Counts     store.Counts
 	Unrunnable int64
 }
@@ -47,38 +47,32 @@ func Probe(ctx context.Context, db *store.Store, self task.Node) *Facts {
 // Check returns every trouble but those of single tasks, which take counting.
 func Check(ctx context.Context, db *store.Store, self task.Node) Report {
 	f := Probe(ctx, db, self)
-	_ = f.view(ctx, db, func(*store.Tx) error { return nil }) // the facts keep the error
+	if err := db.View(ctx, f.ReadQuickly); err != nil {
+		f.Unreadable(err)
+	}
 	return Assess(f)
 }
 
-// View completes the facts, and lets more read from the same snapshot.
-func (f *Facts) View(ctx context.Context, db *store.Store, more func(*store.Tx) error) error {
-	return f.view(ctx, db, func(tx *store.Tx) (err error) {
-		if f.Counts, err = tx.Counts(); err != nil {
-			return err
-		}
-		if f.Unrunnable, err = tx.Unrunnable(f.Cluster.Nodes); err != nil {
-			return err
-		}
-		f.Unrunnable += f.Counts.Unreadable
-		return more(tx)
-	})
+// Unreadable notes that reading failed, and drops whatever had been read.
+func (f *Facts) Unreadable(err error) {
+	*f = Facts{Self: f.Self, DatabaseError: store.Public(err)}
 }
 
-func (f *Facts) view(ctx context.Context, db *store.Store, more func(*store.Tx) error) error {
-	err := db.View(ctx, func(tx *store.Tx) error {
-		if err := f.read(tx); err != nil {
-			return err
-		}
-		return more(tx)
-	})
-	if err != nil {
-		*f = Facts{Self: f.Self, DatabaseError: err}
+// Read completes the facts.
+func (f *Facts) Read(tx *store.Tx) (err error) {
+	if err := f.ReadQuickly(tx); err != nil {
+		return err
 	}
+	if f.Counts, err = tx.Counts(); err != nil {
+		return err
+	}
+	f.Unrunnable, err = tx.Unrunnable(f.Cluster.Nodes)
+	f.Unrunnable += f.Counts.Unreadable
 	return err
 }
 
-func (f *Facts) read(tx *store.Tx) (err error) {
+// ReadQuickly is Read without the counts of tasks.
+func (f *Facts) ReadQuickly(tx *store.Tx) (err error) {
 	if f.Cluster, err = tx.Cluster(); err != nil {
 		return err
 	}

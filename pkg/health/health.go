@@ -44,7 +44,7 @@ type rule struct {
 var rules = []rule{
 	{
 		kind: Database, find: database, stopsPing: true, stopsReady: true,
-		advice: "Check that it is up, and not read-only, full or locked; the node's log has the cause.",
+		advice: "No run starts until that is fixed; the node's log has the database's own words.",
 	},
 	{
 		kind: NoTicks, find: noTicks,

@@ -9,13 +9,11 @@ import (
 )
 
 func database(f *Facts) string {
-	switch {
-	case f.DatabaseError == nil:
+	if f.DatabaseError == nil {
 		return ""
-	case f.Cluster == nil:
-		return "The database cannot be reached, read or written, so nothing starts or is recorded"
 	}
-	return "The database takes no writes, so nothing starts or is recorded"
+	text := f.DatabaseError.Error()
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func noTicks(f *Facts) string {

@@ -20,7 +20,10 @@ type snapshot struct {
 // readCluster adds to the facts what the database knows.
 func readCluster(ctx context.Context, db *store.Store, facts *health.Facts, maxTasks int) ([]*dto.MetricFamily, error) {
 	s := snapshot{Facts: facts}
-	err := facts.View(ctx, db, func(tx *store.Tx) (err error) {
+	err := db.View(ctx, func(tx *store.Tx) (err error) {
+		if err := facts.Read(tx); err != nil {
+			return err
+		}
 		s.tasks, err = tx.TroubledFirst(maxTasks)
 		return err
 	})

@@ -56,6 +56,7 @@ func Handler(o Options) http.Handler {
 		facts := health.Probe(ctx, o.Store, o.Node())
 		shared, failure := readCluster(ctx, o.Store, facts, o.MaxTasks)
 		if failure != nil {
+			facts.Unreadable(failure)
 			o.Log.Warn("cannot read metrics", "error", failure)
 		}
 		own := []*dto.MetricFamily{

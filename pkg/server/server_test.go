@@ -12,6 +12,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
@@ -124,7 +125,7 @@ func TestDatabaseAwayIs503WithoutDetailsAndThenRecovers(t *testing.T) {
 	n.as("not-a-token-of-ours").send("POST /tick", "").want(401)
 
 	proxy.Heal()
-	n.send("GET /ready", "").want(200)
+	testkit.Eventually(t, "the node is ready", func() bool { return n.Ready(t.Context()) == nil })
 }
 
 func TestDrainingNodeTakesNoWork(t *testing.T) {

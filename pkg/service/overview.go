@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
-	"github.com/tickrun/tickrun/pkg/health"
+	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -28,7 +28,14 @@ type Hour struct {
 
 // Overview returns the status, with up to limit tasks in each of its lists.
 func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview, err error) {
-	err = s.viewFacts(ctx, c, func(tx *store.Tx, facts *health.Facts) error {
+	facts, err := s.probeFor(ctx, c)
+	if err != nil {
+		return o, err
+	}
+	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		if err := facts.Read(tx); err != nil {
+			return err
+		}
 		o.Status = presentStatus(c, facts)
 		counts := o.Status.Tasks
 		for _, list := range []struct {

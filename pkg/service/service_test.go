@@ -52,7 +52,7 @@ func TestEveryActionNeedsTheRoleThatTheAPIStates(t *testing.T) {
 	t.Parallel()
 	needs := map[string]auth.Role{
 		"Overview": auth.Read, "NextSlots": auth.Read, "FollowRun": auth.Read, "RequestRun": auth.Operator, "ServeRun": auth.Operator,
-		"Scrape": auth.Read,
+		"Scrape": auth.Read, "Troubles": auth.Read,
 	}
 	for _, item := range must(openapi3.NewLoader().LoadFromData(tickrun.OpenAPI)).Paths.Map() {
 		for _, op := range item.Operations() {

@@ -13,29 +13,34 @@ import (
 
 // GetStatus says how the whole system is doing.
 func (s *Service) GetStatus(ctx context.Context, c Caller) (status api.Status, err error) {
-	err = s.viewFacts(ctx, c, func(_ *store.Tx, facts *health.Facts) error {
-		status = presentStatus(c, facts)
-		return nil
-	})
-	return status, err
+	facts, err := s.probeFor(ctx, c)
+	if err != nil {
+		return status, err
+	}
+	if err := s.view(ctx, c, auth.Read, facts.Read); err != nil {
+		return status, err
+	}
+	return presentStatus(c, facts), nil
 }
 
 // Troubles is the quick part of the status: what is wrong, single tasks aside.
 func (s *Service) Troubles(ctx context.Context, c Caller) ([]api.Trouble, error) {
+	facts, err := s.probeFor(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.view(ctx, c, auth.Read, facts.ReadQuickly); err != nil {
+		return nil, err
+	}
+	return convert(health.Assess(facts), presentTrouble), nil
+}
+
+// probeFor comes before a view, so that no snapshot stays open while it waits.
+func (s *Service) probeFor(ctx context.Context, c Caller) (*health.Facts, error) {
 	if err := c.Require(auth.Read); err != nil {
 		return nil, err
 	}
-	return convert(health.Check(ctx, s.store, s.engine.Node()), presentTrouble), nil
-}
-
-// viewFacts is view, with the facts of health from the same snapshot.
-func (s *Service) viewFacts(ctx context.Context, c Caller, read func(*store.Tx, *health.Facts) error) error {
-	if err := c.Require(auth.Read); err != nil {
-		return err
-	}
-	facts := health.Probe(ctx, s.store, s.engine.Node())
-	s.logProbe(ctx, facts)
-	return facts.View(ctx, s.store, func(tx *store.Tx) error { return read(tx, facts) })
+	return s.probe(ctx), nil
 }
 
 func presentStatus(c Caller, f *health.Facts) api.Status {

@@ -63,7 +63,7 @@ func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
 			want(t, "one at a time", f.list(c.filter, c.order, 1), c.expected)
 			want(t, "in one page", f.list(c.filter, c.order, 9), c.expected)
 		}
-		want(t, "counts", view(f, (*Tx).Counts), "{5 1 1 1 1}")
+		want(t, "counts", view(f, (*Tx).Counts), "{5 1 1 1 1 0 0}")
 		want(t, "troubled first", names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(3) })), "[Backup Über 100%]")
 	})
 }

@@ -17,11 +17,11 @@ const nodeMemory = 15 * time.Minute
 func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) error {
 	return s.transact(ctx, s.pools.write, autocommit, func(tx *Tx) error {
 		detail, lastTick := encode(node), task.Time(0)
-		set, values := " seen_at = ?, detail = ?", []any{tx.Now, detail}
+		set, values := " seen_at = ?, description = ?", []any{tx.Now, detail}
 		if ticked {
 			lastTick, set, values = tx.Now, set+", last_tick = ?", append(values, tx.Now)
 		}
-		return tx.exec("INSERT INTO tickrun_nodes (name, seen_at, last_tick, detail) VALUES (?, ?, ?, ?) "+tx.traits.onConflict+set,
+		return tx.exec("INSERT INTO tickrun_nodes (name, seen_at, last_tick, description) VALUES (?, ?, ?, ?) "+tx.traits.onConflict+set,
 			append([]any{node.Name, tx.Now, lastTick, detail}, values...)...)
 	})
 }
@@ -41,7 +41,7 @@ func (tx *Tx) Cluster() (c *task.Cluster, err error) {
 	}
 	leased := map[string]bool{}
 	for _, lease := range c.Leases {
-		if lease.ExpiresAt > tx.Now && !lease.RenewedAt().AheadOf(tx.Now) {
+		if lease.Length > 0 && lease.ExpiresAt > tx.Now && !lease.RenewedAt().AheadOf(tx.Now) {
 			leased[lease.Node] = true
 		}
 	}
@@ -70,7 +70,7 @@ func (tx *Tx) Cluster() (c *task.Cluster, err error) {
 func (tx *Tx) readNodes(c *task.Cluster) error {
 	var seen, ticked task.Time
 	var detail []byte
-	const query = "SELECT seen_at, last_tick, detail FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
+	const query = "SELECT seen_at, last_tick, description FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
 	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, []any{&seen, &ticked, &detail}, func() error {
 		node := task.Node{SeenAt: seen}
 		if !ticked.AheadOf(tx.Now) {

@@ -1,9 +1,10 @@
 -- Version 2. See migrations.go for how to add a step.
 
 -- A node of version 1 never looks at the version again. These new names shut it
--- out: it can load no task, deliver no message and prune nothing.
+-- out: it can load no task, deliver no message, note no tick and prune nothing.
 ALTER TABLE tickrun_tasks RENAME COLUMN version TO spec_version;
 ALTER TABLE tickrun_channels RENAME COLUMN spec TO definition;
+ALTER TABLE tickrun_nodes RENAME COLUMN detail TO description;
 UPDATE tickrun_settings SET name = 'pruning' WHERE name = 'prune';
 -- So the fence that held back its claims can go.
 ALTER TABLE tickrun_states RENAME COLUMN placement_fenced TO placement;
