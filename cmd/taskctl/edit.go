@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,10 +34,11 @@ is written.`,
 	unset := cmd.Flags().StringSlice("unset", nil, "remove `fields`, such as timeout, http or env.NAME")
 	fields := newSpecFlags(cmd)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
-		stored, err := n.task(ctx, args[0])
+		reply, err := n.GetTaskWithResponse(ctx, args[0])
 		if err != nil {
 			return err
 		}
+		stored := storedTask{reply.JSON200, reply.Body}
 		if !fields.given() && len(*unset) == 0 {
 			return a.editByHand(ctx, n, stored)
 		}
@@ -83,19 +84,16 @@ func removeField(fields map[string]any, path string) error {
 	return fmt.Errorf("it is not among those set, which are: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 }
 
-func recast(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, to)
-}
-
 var errOvertaken = errors.New("someone else changed the task first, so your change was not written")
 
 // replace writes spec over the version of the task that was read, and no other.
-func (a *app) replace(ctx context.Context, n *node, stored *api.Task, spec *task.Spec) error {
-	reply, err := n.PutTaskWithResponse(ctx, stored.Name, &api.PutTaskParams{IfMatch: stored.ETag()}, *spec)
+func (a *app) replace(ctx context.Context, n *node, stored storedTask, spec *task.Spec) error {
+	body, err := stored.withSpec(spec)
+	if err != nil {
+		return err
+	}
+	params := &api.PutTaskParams{IfMatch: stored.ETag()}
+	reply, err := n.PutTaskWithBodyWithResponse(ctx, stored.Name, params, "application/json", bytes.NewReader(body))
 	if refusedWith(err, http.StatusPreconditionFailed) {
 		theirs, err := n.task(ctx, stored.Name)
 		if err != nil {

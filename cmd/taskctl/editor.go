@@ -9,13 +9,12 @@ import (
 	"os/signal"
 	"slices"
 
-	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/manifest"
 )
 
 // editByHand opens the task in an editor. What was typed outlives any failure.
-func (a *app) editByHand(ctx context.Context, n *node, stored *api.Task) error {
+func (a *app) editByHand(ctx context.Context, n *node, stored storedTask) error {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), when(a.prompt.Interactive(), defaultEditor))
 	if editor == "" {
 		return usageErrorf("there is no terminal for an editor; pass flags such as --schedule")
@@ -46,7 +45,7 @@ func (a *app) editByHand(ctx context.Context, n *node, stored *api.Task) error {
 	return err
 }
 
-func (a *app) editUntilSaved(ctx context.Context, n *node, stored *api.Task, editor, draft string) error {
+func (a *app) editUntilSaved(ctx context.Context, n *node, stored storedTask, editor, draft string) error {
 	for {
 		if err := a.runEditor(editor, draft); err != nil {
 			return fmt.Errorf("editor %q: %w", editor, err)
@@ -76,7 +75,7 @@ func (a *app) runEditor(editor, draft string) error {
 	return cmd.Run()
 }
 
-func (a *app) saveDraft(ctx context.Context, n *node, stored *api.Task, draft string) error {
+func (a *app) saveDraft(ctx context.Context, n *node, stored storedTask, draft string) error {
 	typed, err := os.ReadFile(draft)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +35,10 @@ func (a *app) exportCommand() *cobra.Command {
 				return err
 			}
 			if a.json {
-				return a.printJSON(reply.JSON200)
+				return a.printJSON(json.RawMessage(reply.Body))
+			}
+			if err := checkAllKnown(reply.Body); err != nil {
+				return err
 			}
 			return a.printTaskFile(*reply.JSON200)
 		}),

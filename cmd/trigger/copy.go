@@ -19,7 +19,8 @@ func copyCommand() *cobra.Command {
 		Short: "Copy everything to an empty database of any kind",
 		Long: `Copy tasks, state, history, totals, tokens and the audit log to an empty
 database of any kind, in one transaction. Stop every node first, and afterwards
-start them on the new database only.`,
+start them on the new database only. The source is not changed, even if an
+earlier version wrote it.`,
 		Example: "  trigger copy --from tickrun.db --to postgres://tickrun@db/tickrun",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -41,17 +42,15 @@ func copyDatabase(ctx context.Context, from, to string, progress io.Writer) erro
 			return fmt.Errorf("--from: %w", err)
 		}
 	}
-	source, err := store.Open(ctx, store.Options{URL: from})
-	if err != nil {
-		return fmt.Errorf("--from: %w", err)
+	var last string
+	report := func(activity string) {
+		if activity != last {
+			fmt.Fprintln(progress, activity)
+		}
+		last = activity
 	}
-	defer source.Close()
-	target, err := store.Open(ctx, store.Options{URL: to})
-	if err != nil {
-		return fmt.Errorf("--to: %w", err)
-	}
-	defer target.Close()
-	err = store.Copy(ctx, source, target, func(table string, rows int) { fmt.Fprintf(progress, "%s: %d rows\n", table, rows) })
+	copied := func(table string, rows int) { fmt.Fprintf(progress, "%s: %d rows\n", table, rows) }
+	err := store.Copy(ctx, store.Options{URL: from}, store.Options{URL: to, Report: report}, copied)
 	if err == nil {
 		fmt.Fprintf(progress, "Copied. Start the nodes on %s, and none on the old database.\n", describeDatabase(to))
 	}

@@ -171,14 +171,13 @@ func TestNoErrorShowsTheDatabasePassword(t *testing.T) {
 		away := c.proxy()
 		away.Cut()
 		for why, url := range map[string]string{
-			"a wrong password":     with(url.PathEscape(wrong + "/@")),
-			"an unescaped slash":   with(wrong + "/" + wrong),
-			"a bare percent sign":  with(wrong + "%zz"),
-			"a missing database":   strings.Replace(c.url, parts.Name, "absent", 1),
-			"an unknown option":    c.url + "&colour=blue",
-			"an unknown kind":      strings.Replace(c.url, parts.Scheme, "oracle", 1),
-			"a driver's own form":  fmt.Sprintf("tickrun:%s@tcp(%s)/%s", right, parts.Host, parts.Name),
-			"a server that's away": away.URL,
+			"a wrong password":    with(url.PathEscape(wrong + "/@")),
+			"an unescaped slash":  with(wrong + "/" + wrong),
+			"a bare percent sign": with(wrong + "%zz"),
+			"a missing database":  strings.Replace(c.url, parts.Name, "absent", 1),
+			"an unknown option":   c.url + "&colour=blue",
+			"an unknown kind":     strings.Replace(c.url, parts.Scheme, "oracle", 1),
+			"a driver's own form": fmt.Sprintf("tickrun:%s@tcp(%s)/%s", right, parts.Host, parts.Name),
 		} {
 			hides(t, "the error of "+why, exits(t, 1, trigger(t, nil, "--database", url)), right, wrong)
 		}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -57,10 +56,10 @@ and TICKRUN_DATABASE can each name a file instead, as …_FILE.`,
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "trigger:", err)
+	lastWords("trigger: %v\n", err)
 	if _, ok := errors.AsType[failure](err); ok {
 		os.Exit(1)
 	}
-	fmt.Fprintf(os.Stderr, "See %s --help.\n", cmd.CommandPath())
+	lastWords("See %s --help.\n", cmd.CommandPath())
 	os.Exit(2)
 }

@@ -64,36 +64,53 @@ func serve(ctx context.Context, s *settings) error {
 		return err
 	}
 
-	db, err := store.Open(ctx, store.Options{URL: s.database, Pool: s.pool, Lease: s.lease.Std()})
-	if err != nil {
-		return fmt.Errorf("%s: %w", describeDatabase(s.database), err)
-	}
-	defer db.Close()
-	node, err := engine.New(ctx, engine.Options{
-		Store: db, Log: log, LogOutput: output, Node: name, Labels: s.labels, Budget: s.budget.Std(),
-		MaxCommands: s.maxCommands, MaxRequests: s.maxRequests, NoCommands: s.noCommands,
-		Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
-		Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	starting, stopStarting := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer stopStarting()
+	startup := beginStartup(listener, log)
+	defer startup.end()
+
+	var db *store.Store
+	err = startup.retry(starting, func() (err error) {
+		options := store.Options{URL: s.database, Pool: s.pool, Lease: s.lease.Std(), Report: startup.report}
+		db, err = store.Open(starting, options)
+		return err
 	})
 	if err != nil {
+		return notStarted(starting, fmt.Errorf("%s: %w", describeDatabase(s.database), err), log)
+	}
+	defer db.Close()
+	var node *engine.Engine
+	err = startup.retry(starting, func() (err error) {
+		node, err = engine.New(starting, engine.Options{
+			Store: db, Log: log, LogOutput: output, Node: name, Labels: s.labels, Budget: s.budget.Std(),
+			MaxCommands: s.maxCommands, MaxRequests: s.maxRequests, NoCommands: s.noCommands,
+			Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
+			Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
+		})
 		return err
+	})
+	if err != nil {
+		return notStarted(starting, err, log)
 	}
 	defer node.Close()
 	actions := service.New(service.Options{Store: db, Engine: node, Tokens: tokens, Log: log})
 	if file != nil {
-		if err := applyTasks(ctx, actions, file, log); err != nil {
-			return err
-		}
+		err = startup.retry(starting, func() error { return applyTasks(starting, actions, file, log) })
+	}
+	if err != nil || starting.Err() != nil {
+		return notStarted(starting, err, log)
 	}
 
 	web := server.New(server.Options{
 		Service: actions, Console: console.New(actions), Log: log,
 		Metrics: metrics.Handler(metrics.Options{Store: db, InFlight: node.InFlight, MaxTasks: s.maxTaskSeries, Log: log}),
 	})
-	signals, stopped := make(chan os.Signal, 2), make(chan error, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
-	go func() { stopped <- web.Serve(listener) }()
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", describeDatabase(s.database), "node", name, "self_tick", s.selfTick)
+	port, stopped := startup.end(), make(chan error, 1)
+	go func() { stopped <- web.Serve(port) }()
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", describeDatabase(s.database),
+		"node", name, "self_tick", s.selfTick)
 	output.flush()
 	if s.selfTick {
 		go node.SelfTick()
@@ -102,9 +119,36 @@ func serve(ctx context.Context, s *settings) error {
 	select {
 	case err = <-stopped:
 	case <-signals:
+	case <-db.Obsolete():
+		err = db.WhyObsolete()
+		log.Error("this node starts nothing more, and exits once its runs are recorded", "error", err)
+		awaitRuns(node, signals)
 	}
 	shutDown(node, web, s.drain.Std(), signals, log)
 	return err
+}
+
+// notStarted is no failure if the node was told to stop.
+func notStarted(starting context.Context, err error, log *slog.Logger) error {
+	if starting.Err() == nil || errors.Is(err, store.ErrStillFenced) {
+		return err
+	}
+	log.Info("stopped while waiting to start")
+	return nil
+}
+
+// awaitRuns drains a node that nobody has told to stop, so --drain does not
+// count until the first signal.
+func awaitRuns(node *engine.Engine, signals <-chan os.Signal) {
+	drained := make(chan struct{})
+	go func() {
+		node.Drain()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-signals:
+	}
 }
 
 // shutDown waits for the node's runs. It keeps serving meanwhile, so that they
@@ -124,12 +168,7 @@ func shutDown(node *engine.Engine, web *http.Server, drain time.Duration, signal
 		node.Interrupt()
 	}()
 	node.Drain()
-
-	ctx, cancel := context.WithTimeout(context.Background(), replyTime)
-	defer cancel()
-	if err := web.Shutdown(ctx); err != nil {
-		log.Debug("closed connections that were still open", "error", err)
-	}
+	stopServing(web, log)
 }
 
 func describeDatabase(database string) string {

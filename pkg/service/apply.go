@@ -18,7 +18,7 @@ func (s *Service) Apply(ctx context.Context, c Caller, params api.ApplyParams, d
 	// What needs no database is checked before any lock is taken.
 	faults, transact := validate(&defs), s.define
 	if params.DryRun || len(faults) > 0 {
-		transact = s.view
+		transact = s.viewAll
 	}
 	err = transact(ctx, c, auth.Admin, func(tx *store.Tx) error {
 		p, err := makePlan(tx, &defs, faults, params.Prune)

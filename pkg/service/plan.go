@@ -50,10 +50,11 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 	if err != nil {
 		return nil, err
 	}
-	channels, err := channelDefinitions(tx)
+	storedChannels, err := tx.Channels()
 	if err != nil {
 		return nil, err
 	}
+	channels := convert(storedChannels, func(c store.Channel) task.Channel { return c.Channel })
 	p := &plan{taskIDs: make(map[string]int64, len(stored))}
 	specs := make(map[string]*task.Spec, len(stored))
 	for i := range stored {
@@ -65,6 +66,7 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 	p.channels = compare(byName(channels, channelName), defs.Channels, channelName, storedAlike, prune)
 
 	faults = append(slices.Clip(faults), pastOneOffs(tx.Now, defs, specs)...)
+	faults = append(faults, findUnknownFields(stored, storedChannels).faults(defs)...)
 	if prune { // nothing stored stays, so nothing stored can be referred to
 		specs, channels = nil, nil
 	} else if cycles, err := cyclesThroughStored(tx, defs); err != nil {

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -14,6 +16,8 @@ type Channel struct {
 	NextAt   task.Time // no message goes before it
 	Failures int64     // in a row
 	Error    string    // of the latest attempt, if that failed
+	// Unreadable is why the stored definition could not be decoded. Only its name is set then.
+	Unreadable error
 }
 
 // Channels returns every channel, by name.
@@ -24,7 +28,13 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 	err = tx.rows(`SELECT c.name, c.definition, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name), c.sent_at, c.next_at, c.failures, c.error
 		FROM tickrun_channels c ORDER BY c.name`, nil, []any{&name, &spec, &c.Pending, &c.SentAt, &c.NextAt, &c.Failures, &c.Error}, func() error {
 		c.Channel = task.Channel{}
-		if decode(spec, &c.Channel) != nil {
+		c.Unreadable = decodeWhole(spec, &c.Channel)
+		switch {
+		case errors.Is(c.Unreadable, ErrUnknownField):
+			c.Channel, c.Error = task.Channel{Name: name}, c.Unreadable.Error()
+			// Its events are left, with no backoff, to a node that knows the field.
+			c.NextAt = tx.Now.Add(time.Hour)
+		case c.Unreadable != nil:
 			c.Channel, c.Error = task.Channel{Name: name}, "its stored definition cannot be read; apply it again"
 		}
 		channels = append(channels, c)
@@ -34,11 +44,12 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 }
 
 // PutChannel creates or replaces a channel, and ends any backoff, since the
-// edit may be the fix. It needs LockDefinitions.
+// edit may be the fix. Its error stays until something gets through. It needs
+// LockDefinitions.
 func (tx *Tx) PutChannel(c task.Channel) error {
 	spec := encode(&c)
 	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels (name, definition, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
-		%s definition = ?, next_at = 0, failures = 0, error = ''`, tx.traits.onConflict), c.Name, spec, spec)
+		%s definition = ?, next_at = 0, failures = 0`, tx.traits.onConflict), c.Name, spec, spec)
 }
 
 // DeleteChannel removes a channel and what waits for it. It needs LockDefinitions.

@@ -41,15 +41,3 @@ func parseCursor(text string) (c cursor, err error) {
 	}
 	return c, nil
 }
-
-// withUnknown adds to a JSON object the members that were stored in it and
-// that this build does not know.
-func withUnknown(object, members string) string {
-	switch {
-	case members == "":
-		return object
-	case object == "{}":
-		return "{" + members + "}"
-	}
-	return object[:len(object)-1] + "," + members + "}"
-}

@@ -6,93 +6,144 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Copy fills an empty database with all that another holds, or with nothing if
-// it fails. It refuses while a node holds a lease on the source.
-func Copy(ctx context.Context, from, to *Store, progress func(table string, rows int)) error {
-	return to.Update(ctx, func(target *Tx) error {
-		if err := target.LockDefinitions(); err != nil {
+// it fails. It refuses while a node holds a lease on the source, which it does
+// not change: an older schema is copied as it is, and the copy is upgraded.
+func Copy(ctx context.Context, from, to Options, progress func(table string, rows int)) error {
+	source, err := connect(from)
+	if err != nil {
+		return fmt.Errorf("the source: %w", err)
+	}
+	defer source.Close()
+	found, err := source.inspect(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the source: %w", err)
+	case found.version == 0:
+		return errors.New("the source holds none of Tickrun's tables")
+	case found.next != nil:
+		return errors.New("the source is halfway through an upgrade; start a node on it to finish that, and stop it again")
+	}
+	target, err := connect(to)
+	if err != nil {
+		return fmt.Errorf("the target: %w", err)
+	}
+	defer target.Close()
+	if err := target.migrate(ctx, found.version); err != nil {
+		return fmt.Errorf("the target: %w", err)
+	}
+	err = target.Update(ctx, func(target *Tx) error {
+		if err := target.checkEmpty(found.version); err != nil {
 			return err
 		}
-		var held int
-		err := target.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) + (SELECT COUNT(*) FROM tickrun_audit)", nil, &held)
-		if err != nil {
-			return err
-		}
-		if held > 0 {
-			return errors.New("the target already holds Tickrun's data; copy into an empty database")
-		}
-		return from.View(ctx, func(source *Tx) error {
-			live, err := column[string](source, "SELECT node FROM tickrun_leases WHERE expires_at > ?", source.Now)
-			if err != nil {
-				return err
-			}
-			if len(live) > 0 {
-				return fmt.Errorf("node %s holds a lease on the source; stop every node, and wait one lease for any that was killed", live[0])
-			}
-			tables, err := target.tables()
-			if err != nil {
-				return err
-			}
-			for _, table := range slices.Sorted(maps.Keys(tables)) {
-				copied, err := copyTable(source, target, table, tables[table][0].serial)
-				if err != nil {
-					return fmt.Errorf("copy %s: %w", table, err)
-				}
-				progress(table, copied)
-			}
-			return nil
-		})
+		return source.View(ctx, func(source *Tx) error { return copyTables(source, target, progress) })
 	})
+	if err != nil {
+		return err
+	}
+	if err := target.migrate(ctx, len(target.migrations)); err != nil {
+		return fmt.Errorf("all is copied, and the first node will finish upgrading it: %w", err)
+	}
+	return nil
 }
 
-// copyTable leaves serial ids to the target, whose counter must know them.
-func copyTable(source, target *Tx, table string, serial bool) (copied int, err error) {
+func (tx *Tx) checkEmpty(version int) error {
+	if err := tx.LockDefinitions(); err != nil {
+		return err
+	}
+	var held int
+	err := tx.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) + (SELECT COUNT(*) FROM tickrun_audit)", nil, &held)
+	if err != nil {
+		return err
+	}
+	if held > 0 {
+		return errors.New("the target already holds Tickrun's data; copy into an empty database")
+	}
+	found, err := tx.schema()
+	if err == nil && found.version != version {
+		return fmt.Errorf("the target has empty tables of schema version %d, and the source is at version %d; "+
+			"drop the target's tickrun_ tables", found.version, version)
+	}
+	return err
+}
+
+func copyTables(source, target *Tx, progress func(table string, rows int)) error {
+	live, err := column[string](source, "SELECT node FROM tickrun_leases WHERE expires_at > ?", source.Now)
+	if err != nil {
+		return err
+	}
+	if len(live) > 0 {
+		return fmt.Errorf("node %s holds a lease on the source; stop every node, and wait one lease for any that was killed",
+			live[0])
+	}
+	tables, err := source.tables()
+	if err != nil {
+		return err
+	}
+	targetTables, err := target.tables()
+	if err != nil {
+		return err
+	}
+	for _, table := range slices.Sorted(maps.Keys(tables)) {
+		if !slices.Equal(tables[table], targetTables[table]) {
+			return fmt.Errorf("the target has no table like the source's %s; if that is not Tickrun's, rename it; "+
+				"if it is, make its columns match", table)
+		}
+	}
+	for _, table := range slices.Sorted(maps.Keys(tables)) {
+		copied, err := copyTable(source, target, table, tables[table])
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", table, err)
+		}
+		progress(table, copied)
+	}
+	return nil
+}
+
+func copyTable(source, target *Tx, table string, columns []tableColumn) (copied int, err error) {
 	if err := target.exec("DELETE FROM " + table); err != nil {
 		return 0, err
 	}
-	query, skip := "SELECT * FROM "+table, 0
-	if serial {
-		query, skip = query+" ORDER BY id", 1
+	order := ""
+	if columns[0].serial {
+		// Serial ids are left to the target, whose counter must know them.
+		order, columns = " ORDER BY "+columns[0].name, columns[1:]
 	}
-	source.feedWatchdog()
-	rows, err := source.conn.QueryContext(source.ctx, query)
-	if err != nil {
-		return 0, unavailable(err)
+	names := make([]string, len(columns))
+	values, into := make([]any, len(columns)), make([]any, len(columns))
+	for i, c := range columns {
+		names[i], into[i] = c.name, &values[i]
 	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	if err != nil {
-		return 0, unavailable(err)
-	}
-
 	var batch [][]any
-	for rows.Next() {
-		row, into := make([]any, len(columns)), make([]any, len(columns))
-		for i := range row {
-			into[i] = &row[i]
+	err = source.rows("SELECT "+strings.Join(names, ", ")+" FROM "+table+order, nil, into, func() error {
+		batch = append(batch, portable(values, columns))
+		copied++
+		if len(batch) < batchRows {
+			return nil
 		}
-		if err := rows.Scan(into...); err != nil {
-			return 0, unavailable(err)
-		}
-		for i, value := range row {
-			// Drivers differ on whether text is a string, and an empty blob nil.
-			if bytes, ok := value.([]byte); slices.Contains(blobColumns, columns[i]) {
-				row[i] = bytes
-			} else if ok {
-				row[i] = string(bytes)
-			}
-		}
-		if batch, copied = append(batch, row[skip:]), copied+1; len(batch) == batchRows {
-			source.feedWatchdog()
-			if err := target.insert(table, columns[skip:], batch); err != nil {
-				return 0, err
-			}
-			batch = nil
-		}
+		source.feedWatchdog()
+		defer func() { batch = nil }()
+		return target.insert(table, names, batch)
+	})
+	if err != nil {
+		return 0, err
 	}
-	return copied, errors.Join(unavailable(rows.Err()), target.insert(table, columns[skip:], batch))
+	return copied, target.insert(table, names, batch)
 }
 
-var blobColumns = []string{"output", "data"}
+// portable copies a row. Drivers differ on whether text is a string, and an empty blob nil.
+func portable(values []any, columns []tableColumn) []any {
+	row := slices.Clone(values)
+	for i, value := range row {
+		bytes, isBytes := value.([]byte)
+		if columns[i].blob {
+			row[i] = bytes
+		} else if isBytes {
+			row[i] = string(bytes)
+		}
+	}
+	return row
+}

@@ -103,7 +103,7 @@ func (tx *Tx) Define(specs []task.Spec) error {
 		return err
 	}
 
-	// Ids have no gaps, and no row is ever removed, so the last is a count too.
+	// Pruning keeps the row with the last id, so no id is used twice.
 	lastID, err := tx.lastTaskID()
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"database/sql/driver"
 	"strings"
@@ -61,8 +62,19 @@ const serverConnect = 4 * time.Second
 func serverPatience(stall time.Duration) time.Duration { return stall + 10*time.Second }
 
 func serverPools(connector driver.Connector, size int, idle time.Duration) pools {
+	connector = boundedConnector{connector}
 	shared := pool(sql.OpenDB(connector), size-1, idle)
 	return pools{read: shared, write: shared, lease: pool(sql.OpenDB(connector), 1, idle)}
+}
+
+// boundedConnector is needed because database/sql replaces a broken connection
+// with no deadline and one at a time, so one silent host would hold up all others.
+type boundedConnector struct{ driver.Connector }
+
+func (c boundedConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, serverConnect)
+	defer cancel()
+	return c.Connector.Connect(ctx)
 }
 
 func pool(db *sql.DB, size int, idle time.Duration) *sql.DB {

@@ -27,7 +27,7 @@ const (
 	damaged     cause = "it is damaged, or lacks a table or a column"
 	denied      cause = "it refuses this node's login or rights"
 	fileGone    cause = "its file was deleted or replaced; put it back, or restart the node"
-	otherCause  cause = "it refused a statement; the node's log has the cause"
+	otherCause  cause = "it refused a login or a statement"
 )
 
 func (c cause) Error() string { return string(c) }

@@ -33,7 +33,8 @@ func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 	var state, spec sql.RawBytes
 	err := tx.rows(selectTasks+rest, args, []any{&id, &stored.Revision, &stored.Version, &state, &spec}, func() error {
 		t := &task.Task{ID: id, Version: stored.Version, Stored: stored}
-		if decode(state, &t.State) != nil {
+		var err error
+		if t.Stored.Unknown, err = decodeKeeping(state, &t.State); err != nil {
 			damaged = append(damaged, t)
 		}
 		if t.Spec, t.Unreadable = decodeSpec(spec); t.Unreadable != nil {
@@ -64,7 +65,11 @@ func decodeSpec(text []byte) (spec task.Spec, err error) {
 	if bytes.Contains(text, []byte(`"headers":{`)) {
 		spec.HTTP = &task.HTTP{Headers: map[string]string{}}
 	}
-	if err := decode(text, &spec); err != nil {
+	err = decodeWhole(text, &spec)
+	if errors.Is(err, ErrUnknownField) {
+		return task.Spec{}, err
+	}
+	if err != nil {
 		// The library's message would quote the text, which may hold credentials.
 		return task.Spec{}, errors.New("it is not valid JSON of a task")
 	}
@@ -193,6 +198,9 @@ func (tx *Tx) Task(name string) (*task.Task, error) {
 	tasks, err := tx.tasksByID([]int64{id})
 	if err != nil {
 		return nil, err
+	}
+	if len(tasks) == 0 { // its tombstone was pruned just now
+		return nil, fmt.Errorf("task %q: %w", name, ErrNotFound)
 	}
 	return tasks[0], nil
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/tickrun/tickrun/pkg/dburl/pgurl"
 )
@@ -57,7 +56,7 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 			"{key}", `TEXT COLLATE "C"`, "{text}", "TEXT", "{blob}", "BYTEA", "{table}", "",
 			// Room on each page lets a claim update rows in place.
 			"{hot table}", "WITH (fillfactor = 33)"),
-	}}, serverPools(stdlib.GetConnector(*config), size, 5*time.Minute), nil
+	}}, serverPools(postgresConnector(config), size, 5*time.Minute), nil
 }
 
 func (d *postgresDialect) traits() *traits { return &d.words }
@@ -127,13 +126,15 @@ var postgresCauses = map[string]cause{
 func postgresCause(err error) cause {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
+		if errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection) {
+			return readOnly
+		}
 		return ""
 	}
-	// PgBouncer gives one code both for a wrong password and for a server that is away.
-	if failure.Code == "08P01" {
-		if strings.Contains(failure.Message, "authentication") || strings.Contains(failure.Message, "no such") {
-			return denied
-		}
+	// PgBouncer gives one code both for a wrong login and for a server that is away.
+	wrongLogin := strings.Contains(failure.Message, "authentication") || strings.Contains(failure.Message, "no such")
+	if failure.Code == "08P01" && wrongLogin {
+		return denied
 	}
 	return cmp.Or(postgresCauses[failure.Code], postgresCauses[fmt.Sprintf("%.2s", failure.Code)], otherCause)
 }

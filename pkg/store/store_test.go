@@ -93,16 +93,18 @@ func TestCopyThereAndBackKeepsEverything(t *testing.T) {
 		first.define(many(600, func(_ int, s *task.Spec) { s.Tags = []string{"报表"} })...)
 		first.rounds(2, task.Failed)
 		first.update(func(tx *Tx) error { return tx.Audit(AuditEntry{Actor: "ops", Action: "apply"}) })
-		quiet := func(string, int) {}
-		if err := Copy(t.Context(), first.Store, middle.Store, quiet); err == nil {
+		copyAll := func(from, to *fixture) error {
+			return Copy(t.Context(), Options{URL: from.url, Clock: from.Store.clock}, Options{URL: to.url}, func(string, int) {})
+		}
+		if err := copyAll(first, middle); err == nil {
 			t.Fatal("copied from under a live lease")
 		}
 		first.advance(DefaultLease)
 		middle.advance(first.now().Sub(start))
 		last.advance(first.now().Sub(start))
-		first.check(Copy(t.Context(), first.Store, middle.Store, quiet))
-		first.check(Copy(t.Context(), middle.Store, last.Store, quiet))
-		if err := Copy(t.Context(), first.Store, middle.Store, quiet); err == nil {
+		first.check(copyAll(first, middle))
+		first.check(copyAll(middle, last))
+		if err := copyAll(first, middle); err == nil {
 			t.Fatal("copied over existing data")
 		}
 

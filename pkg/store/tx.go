@@ -127,6 +127,10 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 		}
 	}()
 	if err := tx.begin(mode); err != nil {
+		if errors.Is(err, silent) {
+			// The other connections lead to the same host, and each would take as long to tell.
+			s.pools.closeIdle()
+		}
 		return err
 	}
 	if mode == migrating {
