@@ -123,7 +123,10 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	go e.announceChanges()
 
 	secrets := cmp.Or(o.Secrets, secret.NewSource(nil, ""))
-	e.executor = executor.New(executor.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + e.node.Version})
+	e.executor = executor.New(executor.Options{
+		Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + e.node.Version,
+		InheritPostgresLogin: !o.Store.IsPostgres(),
+	})
 	e.sender = notify.New(notify.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal})
 	e.recorder = newRecorder(e)
 	e.lanes = []*lane{newLane(task.KindHTTP, cmp.Or(o.MaxRequests, DefaultMaxRequests), e.execute)}

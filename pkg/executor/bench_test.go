@@ -33,7 +33,7 @@ func benchmarkExecutor(spec task.Spec) func(*testing.B) {
 	return func(b *testing.B) {
 		f, job := newFixture(b), jobOf(spec)
 		job.Output = nil
-		burst(b, func() bool { return f.Run(b.Context(), f.permit, job).Outcome == task.Succeeded })
+		burst(b, func() bool { return f.Run(b.Context(), f.permit(), job).Outcome == task.Succeeded })
 	}
 }
 
@@ -58,10 +58,8 @@ func BenchmarkRequest(b *testing.B) {
 
 func BenchmarkCommand(b *testing.B) {
 	program := testkit.Need(b, "true")
-	b.Run("plain/executor", benchmarkExecutor(task.Spec{Command: program}))
-	b.Run("plain/bare", func(b *testing.B) { burst(b, func() bool { return exec.Command(program).Run() == nil }) })
-	b.Run("shell/executor", benchmarkExecutor(task.Spec{Command: program + " #"}))
-	b.Run("shell/bare", func(b *testing.B) {
-		burst(b, func() bool { return exec.Command(defaultShell, "-c", program+" #").Run() == nil })
+	b.Run("executor", benchmarkExecutor(task.Spec{Command: program}))
+	b.Run("bare", func(b *testing.B) {
+		burst(b, func() bool { return exec.Command(defaultShell, "-c", program).Run() == nil })
 	})
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -24,8 +22,9 @@ const followAfter = 50 * time.Millisecond
 // commander runs commands through a helper, which it starts when one is needed.
 type commander struct {
 	environ     []string
-	shortcut    shortcut
+	lookups     lookups
 	stopReaping func()
+	watchdogs   sync.WaitGroup
 
 	mu     sync.Mutex
 	link   *link
@@ -33,10 +32,9 @@ type commander struct {
 }
 
 func newCommander(environ []string) *commander {
-	environ = slices.DeleteFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, "TICKRUN_") })
-	c := &commander{environ: environ, shortcut: newShortcut(environ), stopReaping: func() {}}
+	c := &commander{environ: environ, stopReaping: func() {}}
 	if os.Getpid() == 1 { // a container's orphans, and a dead helper's, fall to the node
-		c.stopReaping = reapChildren(func(int, syscall.WaitStatus) {})
+		c.stopReaping = reapAsInit()
 	}
 	return c
 }
@@ -48,19 +46,10 @@ func (c *commander) close() {
 	c.mu.Unlock()
 	if l != nil {
 		l.hangUp()
-		<-l.gone
+		defer time.AfterFunc(exitPatience, l.abandon).Stop()
 	}
+	waitAtMost(exitPatience+stuckAfter, c.watchdogs.Wait)
 	c.stopReaping()
-}
-
-// announce tells the helper, if there is one, that p has changed.
-func (c *commander) announce(p *Permit) {
-	c.mu.Lock()
-	l := c.link
-	c.mu.Unlock()
-	if l != nil {
-		l.send(order{}, p)
-	}
 }
 
 // warm starts the first helper ahead of need. If that fails, a run will say why.
@@ -68,60 +57,80 @@ func (c *commander) warm() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.link == nil && !c.closed {
-		c.link, _ = startHelper(c.environ)
+		_ = c.startHelperLocked()
 	}
+}
+
+func (c *commander) startHelperLocked() error {
+	l, err := startHelper(c.environ)
+	if err != nil {
+		return fmt.Errorf("start the node's helper process: %w", err)
+	}
+	c.link = l
+	c.watchdogs.Go((&watchdog{link: l}).run)
+	return nil
 }
 
 // enlist does link.expect on a living helper.
-func (c *commander) enlist(done func(report)) (*link, uint64, error) {
+func (c *commander) enlist(p *pending) (*link, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
-		return nil, 0, shutDown
+		return nil, shutDown
 	}
-	if c.link != nil {
-		if run, ok := c.link.expect(done); ok {
-			return c.link, run, nil
-		}
+	if c.link != nil && c.link.expect(p) {
+		return c.link, nil
 	}
-	l, err := startHelper(c.environ)
-	if err != nil {
-		return nil, 0, fmt.Errorf("start the node's helper process: %w", err)
+	if err := c.startHelperLocked(); err != nil {
+		return nil, err
 	}
-	c.link = l
-	run, ok := l.expect(done)
-	if !ok {
-		return nil, 0, errors.New("the node's helper process exited as it started")
+	if !c.link.expect(p) {
+		return nil, errors.New("the node's helper process exited as it started")
 	}
-	return l, run, nil
+	return c.link, nil
 }
 
 func (c *commander) run(ctx context.Context, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
-	start, err := c.prepare(job, secrets)
-	if err != nil {
-		return failed(err)
-	}
+	return outwaitShortage(ctx, func() (task.Result, error) {
+		start, err := c.lookups.prepare(ctx, job, secrets)
+		if err != nil {
+			return task.Result{}, err
+		}
+		return c.execute(ctx, p, job, start, secrets)
+	})
+}
+
+// execute returns an error if the command did not start.
+func (c *commander) execute(
+	ctx context.Context, permit *Permit, job *Job, start *launch, secrets *secret.Resolver,
+) (task.Result, error) {
 	pipes, err := openPipes(job.Spec.Stdin, start.User)
 	if err != nil {
-		return failed(fmt.Errorf("open the command's pipes: %w", err))
+		return task.Result{}, fmt.Errorf("open the command's pipes: %w", err)
 	}
 	defer pipes.close()
 
 	var r report
 	over, end := context.WithCancel(context.Background())
 	defer end()
-	l, run, err := c.enlist(func(final report) {
-		r = final
-		end()
-	})
-	if errors.Is(err, shutDown) {
-		return shutDown.result()
-	} else if err != nil {
-		return failed(err)
+	p := &pending{
+		ctx: ctx, permit: permit, launch: start, stuck: job.stuck,
+		done: func(final report) {
+			r = final
+			end()
+		},
 	}
-	l.send(order{Run: run, Start: start}, p, pipes.theirs...)
+	l, err := c.enlist(p)
+	if errors.Is(err, shutDown) {
+		return shutDown.result(), nil
+	} else if err != nil {
+		return task.Result{}, err
+	}
+	permit.onChange(func() { l.send(p, nil) })
+	defer permit.onChange(nil)
+	defer context.AfterFunc(ctx, func() { l.cancel(p) })()
+	l.send(p, start, pipes.theirs...)
 	pipes.closeTheirs()
-	defer context.AfterFunc(ctx, func() { l.send(order{Run: run, Cancel: true}, p) })()
 	select {
 	case <-over.Done():
 	case <-time.After(followAfter):
@@ -130,18 +139,19 @@ func (c *commander) run(ctx context.Context, p *Permit, job *Job, secrets *secre
 	_ = job.Output.record(pipes, secrets) // the exit status decides the outcome
 
 	<-over.Done()
-	if r.Ending == byPermit {
-		p.Revoke() // an extension may have reached the helper too late
+	switch r.Ending {
+	case byFailedStart:
+		return task.Result{}, startError(r.Errno, job.Spec, start)
+	case byPermit:
+		permit.Revoke() // an extension may have reached the helper too late
 	}
-	return resultOf(ctx, r, job, start)
+	return resultOf(ctx, r, job), nil
 }
 
-func resultOf(ctx context.Context, r report, job *Job, start *launch) task.Result {
+func resultOf(ctx context.Context, r report, job *Job) task.Result {
 	switch r.Ending {
 	case byItself:
 		return exited(r.ExitCode)
-	case byFailedStart:
-		return failed(startError(r.Errno, job.Spec, start))
 	case byTimeout:
 		return timedOut(job.Timeout).result()
 	case byCancel:
@@ -180,6 +190,12 @@ func startError(errno syscall.Errno, spec *task.Spec, start *launch) error {
 	}
 	if start.User != nil {
 		what += " as user " + spec.User
+	}
+	switch errno {
+	case syscall.ETIMEDOUT:
+		return fmt.Errorf("%s: the file system does not answer", what)
+	case syscall.EAGAIN:
+		return fmt.Errorf("%s: %w (usually the process limit)", what, errno)
 	}
 	return fmt.Errorf("%s: %w", what, errno)
 }

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -61,7 +63,7 @@ func TestCommandFailsWithItsReason(t *testing.T) {
 		"folder /no/where: no such file":           {Command: "true", Dir: "/no/where"},
 		"folder /dev/null: not a directory":        {Command: "true", Dir: "/dev/null"},
 		"start shell /no/sh: no such file":         {Command: "true", Shell: "/no/sh"},
-		"shell no-sh is not in this node's PATH":   {Command: "true", Shell: "no-sh"},
+		"shell no-sh: not in this node's PATH":     {Command: "true", Shell: "no-sh"},
 		"user no-such-user: not found":             {Command: "true", User: "no-such-user"},
 		"env A: secret ABSENT is missing or empty": {Command: "true", Env: map[string]string{"A": "${secret:ABSENT}"}},
 		"env A holds a NUL":                        {Command: "true", Env: map[string]string{"A": "\x00"}},
@@ -118,57 +120,54 @@ func TestOutputOfAGigabyteKeepsMemoryFlat(t *testing.T) {
 	}
 }
 
-func TestSkippingTheShellChangesNothing(t *testing.T) {
+func TestSetsidIsWaitedFor(t *testing.T) {
 	t.Parallel()
-	f, dir := newFixture(t), t.TempDir()
-	for name, content := range map[string]string{
-		"tool": "#!/bin/sh\necho \"$0 $#: $*\"; exit 4", "bare": "echo no first line", "echo": "#!/bin/sh\nexit 9",
-		"dies": "#!/bin/sh\nkill -INT $$", "uname": "not executable",
-	} {
-		mode := os.FileMode(0o700)
-		if name == "uname" {
-			mode = 0o600
-		}
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), mode); err != nil {
-			t.Fatal(err)
-		}
+	needSetsid(t)
+	f := newFixture(t)
+	for _, shell := range []string{"", testkit.Need(t, "bash")} {
+		got := f.run(task.Spec{Command: "nice setsid sh job", Shell: shell, Dir: folderWithJob(t, "sleep 0.1; exit 7")})
+		want(t, got, task.Failed, "exit status 7")
 	}
-	path := map[string]string{"PATH": dir + ":" + os.Getenv("PATH")}
-	f.commands.shortcut.usable = true // whatever the tester's own environment holds
-	for _, c := range []struct {
-		spec   task.Spec
-		direct bool
-	}{
-		{task.Spec{Command: " tool  -a b=c\n", Env: path}, true},
-		{task.Spec{Command: "./tool", Dir: dir}, true},
-		{task.Spec{Command: "bare", Env: path}, true},
-		{task.Spec{Command: "dies", Env: path}, true},
-		{task.Spec{Command: "uname", Env: path}, true},
-		{task.Spec{Command: "./uname", Dir: dir}, true},
-		{task.Spec{Command: "/no/program"}, true},
-		{task.Spec{Command: "printenv PWD"}, true},
-		{task.Spec{Command: "printenv PWD", Dir: dir}, true},
-		{task.Spec{Command: "printenv PWD", Env: map[string]string{"PWD": "/wrong"}}, false},
-		{task.Spec{Command: "printenv IFS", Env: map[string]string{"IFS": "x"}}, false},
-		{task.Spec{Command: "tool", Dir: dir, Env: map[string]string{"PATH": "."}}, false},
-		{task.Spec{Command: "echo -e x", Env: path}, false},
-		{task.Spec{Command: "A=1 printenv A"}, false},
-		{task.Spec{Command: "tool ~ *", Env: path}, false},
-		{task.Spec{Command: "tool\ntool", Env: path}, false},
-		{task.Spec{Command: "no-such-program"}, false},
-	} {
-		job := jobOf(c.spec)
-		start, err := f.commands.prepare(&job, f.secrets.Resolver())
-		if err != nil || (start.Program != "") != c.direct {
-			t.Fatalf("%q: prepared as %+v, %v", c.spec.Command, start, err)
-		}
-		got := f.run(c.spec)
-		c.spec.Command += " # through the shell"
-		shell := f.run(c.spec)
-		if got.Error != shell.Error || !slices.Equal(got.Output.Kept, shell.Output.Kept) {
-			t.Errorf("%q: got %q, %q; the shell gives %q, %q", c.spec.Command, got.Error, got.Output.Kept, shell.Error, shell.Output.Kept)
-		}
+}
+
+func folderWithJob(t *testing.T, script string) string {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "job"), []byte(script), 0o600); err != nil {
+		t.Fatal(err)
 	}
+	return dir
+}
+
+func TestPlainCommandRunsAsUnderTheShell(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	dir := folderWithJob(t, `print setpgrp(0, 0) ? "own group" : "refused"; $| = 1; kill KILL => $$`)
+	command := testkit.Need(t, "perl") + " job"
+	shell := exec.Command(defaultShell, "-c", command)
+	shell.Dir, shell.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
+	output, _ := shell.CombinedOutput()
+
+	got := f.run(task.Spec{Command: command, Dir: dir})
+	want(t, got, task.Failed, "exit status 137")
+	if string(got.Output.Kept) != string(output) {
+		t.Errorf("got %q; the shell gives %q", got.Output.Kept, output)
+	}
+}
+
+func TestNodesLoginReachesNoCommand(t *testing.T) {
+	login := []string{"PGPASSWORD", "PGPASSFILE", "PGSSLKEY", "PGSSLPASSWORD", "PGSERVICE", "PGUSER", "PGHOST"}
+	for _, name := range login {
+		t.Setenv(name, "private")
+	}
+	t.Setenv("PGSSLMODE", "verify-full")
+	f := newFixture(t)
+	const count = `(env; tr '\0' '\n' </proc/$PPID/environ) 2>/dev/null | grep -c '^PG.*=private'; echo $PGSSLMODE`
+	wantOutput(t, f.run(task.Spec{Command: count}), "0\nverify-full\n")
+	wantOutput(t, f.run(task.Spec{Command: "echo $PGUSER", Env: map[string]string{"PGUSER": "own"}}), "own\n")
+
+	other := &fixture{New(Options{InheritPostgresLogin: true})}
+	defer other.Close()
+	wantOutput(t, other.run(task.Spec{Command: "echo $PGPASSWORD"}), "private\n")
 }
 
 func TestNothingStartsWithoutLeave(t *testing.T) {
@@ -177,16 +176,17 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 	job := jobOf(task.Spec{Command: testkit.Need(t, "touch") + " " + mark})
 	canceled, cancel := context.WithCancelCause(t.Context())
 	cancel(Stop{task.Canceled, "canceled by admin"})
-	want(t, f.Run(canceled, f.permit, job), task.Canceled, "canceled by admin")
+	want(t, f.Run(canceled, f.permit(), job), task.Canceled, "canceled by admin")
 
-	f.permit.Revoke()
-	want(t, f.Run(t.Context(), f.permit, job), task.Interrupted, "could not renew its lease")
+	ended := f.NewPermit(time.Now())
+	want(t, f.Run(t.Context(), ended, job), task.Interrupted, "could not renew its lease")
 	// As when the node is stopped just after its own check.
-	want(t, f.commands.run(t.Context(), f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
+	job.deadline = time.Now().Add(time.Hour)
+	want(t, f.commands.run(t.Context(), ended, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
 	job = jobOf(get(serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the request was sent") })))
-	ctx, cancel := context.WithCancelCause(t.Context())
-	defer cancel(nil)
-	want(t, f.requests.run(ctx, cancel, f.permit, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
+	if got := f.requests.run(t.Context(), ended, &job, f.secrets.Resolver()); got.Outcome == task.Succeeded {
+		t.Error("the request succeeded")
+	}
 	if _, err := os.Stat(mark); err == nil {
 		t.Error("the command ran")
 	}

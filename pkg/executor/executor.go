@@ -2,23 +2,30 @@
 //
 // Commands are started by a helper, a second process of the node's own binary.
 // It outlives the node just long enough to kill them, and keeps time for them
-// while the node is stopped.
+// while the node is stopped. The node's watchdog does the same for the helper.
 package executor
 
 import (
 	"context"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
+// spareThreads is for the system calls that a node has under way.
+const spareThreads = 10
+
 // Options configures an Executor.
 type Options struct {
 	Secrets        *secret.Source
 	AllowLinkLocal bool
 	UserAgent      string
+	// InheritPostgresLogin lets commands have PGPASSWORD and its relatives. It is
+	// for a node that does not log in to PostgreSQL itself.
+	InheritPostgresLogin bool
 }
 
 // Executor runs jobs, any number at once.
@@ -43,6 +50,14 @@ type Job struct {
 		// Stuck is told why a run that should have ended may still be alive.
 		Stuck(why string)
 	}
+
+	deadline time.Time
+}
+
+func (j *Job) stuck(why string) {
+	if j.Cancelable != nil {
+		j.Cancelable.Stuck(why)
+	}
 }
 
 func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
@@ -50,7 +65,9 @@ func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
 // New returns an Executor whose commands inherit the present environment. The
 // program must have called RunHelperIfAsked.
 func New(opts Options) *Executor {
-	return &Executor{secrets: opts.Secrets, commands: newCommander(os.Environ()), requests: newRequester(opts)}
+	reserveThreads(min(runtime.GOMAXPROCS(0), maxProcessors) + spareThreads)
+	environ := inherited(os.Environ(), opts.InheritPostgresLogin)
+	return &Executor{secrets: opts.Secrets, commands: newCommander(environ), requests: newRequester(opts)}
 }
 
 // Warm readies the Executor for a job of this kind that is about to come.
@@ -60,7 +77,8 @@ func (e *Executor) Warm(kind task.Kind) {
 	}
 }
 
-// Close kills the commands that still run, and waits until they are gone.
+// Close kills the commands that still run, and waits until they are gone, or
+// for a few seconds if they do not die.
 func (e *Executor) Close() {
 	e.commands.close()
 	e.requests.transport.CloseIdleConnections()
@@ -68,6 +86,8 @@ func (e *Executor) Close() {
 
 // Run carries out job and returns when nothing of it is left. When ctx ends, a
 // command gets TERM, and KILL after task.KillGrace; when p ends, KILL at once.
+//
+// If a process outlives KILL, Run reports that as Stuck and goes on waiting.
 func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
 	if job.Output == nil {
 		job.Output = new(Capture)
@@ -77,15 +97,15 @@ func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
 	if job.Cancelable != nil {
 		job.Cancelable.CancelWith(cancel)
 	}
-	secrets := e.secrets.Resolver()
+	job.deadline = p.enforce(job.Timeout, cancel)
+	defer p.release()
+	secrets := e.secrets.ResolverContext(ctx)
 	var result task.Result
 	switch {
 	case ctx.Err() != nil:
 		result = stopped(ctx)
-	case !p.Live():
-		result = lapsed.result()
 	case job.Spec.Kind() == task.KindHTTP:
-		result = e.requests.run(ctx, cancel, p, &job, secrets)
+		result = e.requests.run(ctx, p, &job, secrets)
 	default:
 		result = e.commands.run(ctx, p, &job, secrets)
 	}

@@ -22,19 +22,19 @@ func TestMain(m *testing.M) {
 	os.Setenv("GCE_METADATA_HOST", startMetadataMock())
 	os.Setenv("TICKRUN_TOKEN", "the node's own")
 	os.Setenv("INHERITED", "yes")
+	os.Setenv("GORACE", "atexit_sleep_ms=0") // for the helpers
 	os.Exit(m.Run())
 }
 
-type fixture struct {
-	*Executor
-	permit *Permit
-}
+type fixture struct{ *Executor }
 
 func newFixture(t testing.TB) *fixture {
 	e := New(Options{UserAgent: "tickrun-test", Secrets: secret.NewSource([]string{"TICKRUN_SECRET_KEY=" + planted}, "")})
 	t.Cleanup(e.Close)
-	return &fixture{e, e.NewPermit(time.Now().Add(time.Hour))}
+	return &fixture{e}
 }
+
+func (f *fixture) permit() *Permit { return f.NewPermit(time.Now().Add(time.Hour)) }
 
 func jobOf(spec task.Spec) Job {
 	spec.Name = "备份 a+b"
@@ -42,13 +42,32 @@ func jobOf(spec task.Spec) Job {
 }
 
 func (f *fixture) run(spec task.Spec) task.Result {
-	return f.Run(context.Background(), f.permit, jobOf(spec))
+	return f.Run(context.Background(), f.permit(), jobOf(spec))
 }
 
-func (f *fixture) start(ctx context.Context, job Job) <-chan task.Result {
+func (f *fixture) start(ctx context.Context, p *Permit, job Job) <-chan task.Result {
 	done := make(chan task.Result, 1)
-	go func() { done <- f.Run(ctx, f.permit, job) }()
+	go func() { done <- f.Run(ctx, p, job) }()
 	return done
+}
+
+// await fails the test, where a bare receive would hang it.
+func await(t *testing.T, done <-chan task.Result) task.Result {
+	t.Helper()
+	select {
+	case got := <-done:
+		return got
+	case <-time.After(45 * time.Second):
+		t.Fatal("the run does not end")
+		return task.Result{}
+	}
+}
+
+func (f *fixture) runWithin(t *testing.T, timeout time.Duration, spec task.Spec) task.Result {
+	t.Helper()
+	job := jobOf(spec)
+	job.Timeout = timeout
+	return await(t, f.start(t.Context(), f.permit(), job))
 }
 
 func want(t testing.TB, got task.Result, outcome task.Outcome, inError string) {

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"bufio"
-	"context"
 	"encoding/gob"
 	"fmt"
 	"net"
@@ -17,9 +16,17 @@ import (
 // helperName is the helper's argv[0], by which it knows itself.
 const helperName = "tickrun-helper"
 
-// With busyGroups commands going, reports wait for each other, so that the node
-// is woken once for several.
-const busyGroups, reportsWait = 8, 4 * time.Millisecond
+// With busyCommands going, reports wait for each other, so that the node is
+// woken once for several.
+const busyCommands, reportsWait = 8, 4 * time.Millisecond
+
+// The helper's first thread starts no command, so its children are the orphans
+// alone. Only during init is the main goroutine sure to be on that thread.
+func init() {
+	if os.Args[0] == helperName {
+		runtime.LockOSThread()
+	}
+}
 
 // RunHelperIfAsked must be the first call in main and TestMain. If this
 // process was started as a node's helper, it serves the node and never returns.
@@ -30,101 +37,108 @@ func RunHelperIfAsked() {
 	// A service manager signals every process of the node, which then drains.
 	// These are caught, not ignored, or commands would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-	if err := serveNode(); err != nil {
+	served := make(chan error)
+	go func() { served <- serveNode() }()
+	if err := <-served; err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", helperName, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-// helper is the state of the helper process.
-type helper struct {
-	mu     sync.Mutex
-	groups map[uint64]*group // by run
-
-	reporting sync.Mutex
-	reports   *gob.Encoder
-	unsent    *bufio.Writer
-}
-
 // serveNode follows orders until the node hangs up or dies.
 func serveNode() error {
-	becomeHelper()
+	orphanList := becomeHelper()
 	conn, err := net.FileConn(os.Stdin)
+	if err != nil {
+		return err
+	}
+	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return err
 	}
 	// A fork holds its processor until the child has loaded its program; the
 	// spare one keeps deadlines and reports moving meanwhile.
-	forks := min(runtime.GOMAXPROCS(0), 8)
-	runtime.GOMAXPROCS(forks + 1)
-	spawner, err := newSpawner(forks)
-	if err != nil {
-		return err
-	}
-	h := &helper{groups: map[uint64]*group{}, unsent: bufio.NewWriter(conn)}
-	h.reports = gob.NewEncoder(h.unsent)
-	defer h.flush()
-	inbox := &inbox{conn: conn.(*net.UnixConn), control: make([]byte, syscall.CmsgSpace(2*4))}
+	spawners := min(runtime.GOMAXPROCS(0), maxProcessors)
+	runtime.GOMAXPROCS(spawners + 1)
+	// A thread for each processor, and for each goroutine that may be in a system
+	// call: the spawners, supervisor, inbox and outbox, and the runtime's own three.
+	reserveThreads(spawners + 1 + spawners + 3 + 3)
+	lowerProcessLimit()
 
-	nodeAlive, nodeGone := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer nodeGone()
-	for orders := gob.NewDecoder(bufio.NewReader(inbox)); ; {
-		var o order
-		if orders.Decode(&o) != nil {
-			return nil
-		}
-		if g := h.follow(&o); g != nil {
-			fds := inbox.takeFiles()
-			running.Go(func() { h.report(o.Run, g.run(nodeAlive, spawner, o.Start, fds)) })
-		}
+	s := &supervisor{
+		reports: newOutbox(conn), orphans: orphans{list: orphanList, firstSeen: map[int]instant{}},
+		byRun: map[uint64]*command{}, byShell: map[int]*command{}, reapedEarly: map[int]exit{},
+		forks: make(chan fork, spawners), timer: time.NewTimer(time.Hour), wakeAt: never, exitAt: never,
 	}
-}
-
-// follow returns a new group if o is an order to start one.
-func (h *helper) follow(o *order) *group {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch {
-	case o.Start != nil:
-		h.groups[o.Run] = newGroup(o.Permit)
-		return h.groups[o.Run]
-	case o.Cancel:
-		if g := h.groups[o.Run]; g != nil {
-			g.cancel()
-		}
-	default:
-		for _, g := range h.groups {
-			g.renew(o.Permit)
-		}
+	defer s.reports.close()
+	forked := make(chan fork, spawners)
+	for range spawners {
+		go spawn(s.forks, forked, null)
 	}
+	orders := make(chan delivery, 64)
+	in := &inbox{conn: conn.(*net.UnixConn), control: make([]byte, syscall.CmsgSpace(2*4))}
+	go in.deliver(orders)
+	s.run(orders, forked)
 	return nil
 }
 
-// report blocks while the node is stopped, and holds up only other reports.
-func (h *helper) report(run uint64, r report) {
-	h.mu.Lock()
-	delete(h.groups, run)
-	busy := len(h.groups) >= busyGroups
-	h.mu.Unlock()
-	h.reporting.Lock()
-	defer h.reporting.Unlock()
-	r.Run = run
-	first := h.unsent.Buffered() == 0
-	_ = h.reports.Encode(&r) // like Flush, it fails only when the node is gone
-	if !busy {
-		_ = h.unsent.Flush()
-	} else if first {
-		time.AfterFunc(reportsWait, h.flush)
+// outbox holds reports for the node, which may be stopped and read none.
+type outbox struct {
+	wake chan struct{}
+	done chan struct{}
+
+	mu     sync.Mutex
+	unsent []report
+	busy   bool
+}
+
+func newOutbox(conn net.Conn) *outbox {
+	out := &outbox{wake: make(chan struct{}, 1), done: make(chan struct{})}
+	go out.send(gob.NewEncoder(conn))
+	return out
+}
+
+func (out *outbox) add(r report, busy bool) {
+	out.mu.Lock()
+	out.unsent, out.busy = append(out.unsent, r), busy
+	out.mu.Unlock()
+	nudge(out.wake)
+}
+
+func (out *outbox) send(encoder *gob.Encoder) {
+	defer close(out.done)
+	for range out.wake {
+		out.mu.Lock()
+		reports, busy := out.unsent, out.busy
+		out.unsent = nil
+		out.mu.Unlock()
+		if len(reports) > 0 {
+			_ = encoder.Encode(reports) // it fails only when the node is gone
+		}
+		if busy {
+			time.Sleep(reportsWait)
+		}
 	}
 }
 
-func (h *helper) flush() {
-	h.reporting.Lock()
-	defer h.reporting.Unlock()
-	_ = h.unsent.Flush()
+func (out *outbox) close() {
+	close(out.wake)
+	<-out.done
+}
+
+// nudge wakes the reader of a channel that has room for one.
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// delivery is an order and the descriptors that came with it.
+type delivery struct {
+	order
+	fds []int
 }
 
 // inbox reads the node's socket, and sets aside the descriptors that come with
@@ -135,12 +149,26 @@ type inbox struct {
 	files   [][]int
 }
 
+func (in *inbox) deliver(to chan<- delivery) {
+	defer close(to)
+	for decoder := gob.NewDecoder(bufio.NewReader(in)); ; {
+		var d delivery
+		if decoder.Decode(&d.order) != nil {
+			return
+		}
+		if d.Start != nil {
+			d.fds, in.files = in.files[0], in.files[1:]
+		}
+		to <- d
+	}
+}
+
 func (in *inbox) Read(p []byte) (int, error) {
 	n, controlSize, flags, _, err := in.conn.ReadMsgUnix(p, in.control)
 	if err != nil {
 		return 0, err
 	}
-	// Out of descriptors, the helper gets too few or none, and that run fails.
+	// Out of descriptors, the helper gets too few or none, and the node tries again.
 	if controlSize > 0 || flags&syscall.MSG_CTRUNC != 0 {
 		var fds []int
 		if messages, _ := syscall.ParseSocketControlMessage(in.control[:controlSize]); len(messages) > 0 {
@@ -149,10 +177,4 @@ func (in *inbox) Read(p []byte) (int, error) {
 		in.files = append(in.files, fds)
 	}
 	return n, nil
-}
-
-func (in *inbox) takeFiles() []int {
-	fds := in.files[0]
-	in.files = in.files[1:]
-	return fds
 }

@@ -43,6 +43,7 @@ func newRequester(opts Options) *requester {
 		},
 		// Shorter than servers keep a connection, as a dead one fails its run.
 		IdleConnTimeout:        time.Second,
+		MaxIdleConns:           maxIdleConnections(),
 		MaxIdleConnsPerHost:    4096,
 		TLSHandshakeTimeout:    time.Minute, // a handshake outlives the run that asked for it
 		MaxResponseHeaderBytes: 256 << 10,
@@ -68,16 +69,16 @@ func (x *exchange) Value(key any) any {
 	return x.Context.Value(key)
 }
 
-func (r *requester) run(ctx context.Context, cancel context.CancelCauseFunc, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
-	timeout := job.Timeout
-	defer time.AfterFunc(timeout, func() { cancel(timedOut(timeout)) }).Stop()
-	defer context.AfterFunc(p.ended, func() { cancel(lapsed) })()
+func (r *requester) run(ctx context.Context, p *Permit, job *Job, secrets *secret.Resolver) task.Result {
+	return outwaitShortage(ctx, func() (task.Result, error) { return r.send(ctx, p, job, secrets) })
+}
 
+// send returns an error if nothing was sent.
+func (r *requester) send(ctx context.Context, p *Permit, job *Job, secrets *secret.Resolver) (task.Result, error) {
 	x := new(exchange)
 	x.trace.GotConn = func(got httptrace.GotConnInfo) {
 		x.connected = true
 		if !p.Live() { // the node may have been stopped since it last looked
-			cancel(lapsed)
 			got.Conn.Close()
 		}
 	}
@@ -85,11 +86,13 @@ func (r *requester) run(ctx context.Context, cancel context.CancelCauseFunc, p *
 
 	req, err := r.newRequest(x, job, secrets)
 	if err != nil {
-		return x.failure(err)
+		return task.Result{}, err
 	}
 	resp, err := r.transport.RoundTrip(req)
-	if err != nil {
-		return x.failure(err)
+	if err != nil && !x.connected {
+		return task.Result{}, err
+	} else if err != nil {
+		return x.failure(err), nil
 	}
 	defer resp.Body.Close()
 
@@ -104,7 +107,7 @@ func (r *requester) run(ctx context.Context, cancel context.CancelCauseFunc, p *
 		}
 	}
 	result.HTTPStatus = resp.StatusCode
-	return result
+	return result, nil
 }
 
 // failure does not repeat a parser's complaints, which quote the reply.
@@ -114,7 +117,7 @@ func (x *exchange) failure(err error) task.Result {
 	}
 	_, ofNetwork := errors.AsType[*net.OpError](err)
 	switch {
-	case !x.connected || ofNetwork || errors.Is(err, errHungUp):
+	case ofNetwork || errors.Is(err, errHungUp):
 		return failed(err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return failed(errHungUp)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -60,7 +62,7 @@ func TestIdempotencyKeyIsSharedOnlyByRetries(t *testing.T) {
 	key := func(change func(*Job)) string {
 		job := jobOf(get(url))
 		change(&job)
-		return string(f.Run(t.Context(), f.permit, job).Output.Kept)
+		return string(f.Run(t.Context(), f.permit(), job).Output.Kept)
 	}
 	first := key(func(*Job) {})
 	if retry := key(func(j *Job) { j.Number, j.Attempt = 44, 3 }); retry != first {
@@ -147,11 +149,11 @@ func TestEndlessReplyEndsWithItsRun(t *testing.T) {
 	f := newFixture(t)
 	job := jobOf(get(url))
 	job.Timeout = 200 * time.Millisecond
-	want(t, f.Run(t.Context(), f.permit, job), task.TimedOut, "timed out after 200ms")
+	want(t, f.Run(t.Context(), f.permit(), job), task.TimedOut, "timed out after 200ms")
 
-	endBy := func(ctx context.Context, end func()) task.Result {
+	endBy := func(ctx context.Context, p *Permit, end func()) task.Result {
 		job := jobOf(get(url))
-		done := f.start(ctx, job)
+		done := f.start(ctx, p, job)
 		testkit.Eventually(t, "the output has a gap", func() bool { return job.Output.Size() > 3*task.OutputEdge })
 		end()
 		got := <-done
@@ -161,6 +163,36 @@ func TestEndlessReplyEndsWithItsRun(t *testing.T) {
 		return got
 	}
 	ctx, cancel := context.WithCancelCause(t.Context())
-	want(t, endBy(ctx, func() { cancel(&Stop{task.Canceled, "replaced"}) }), task.Canceled, "replaced")
-	want(t, endBy(t.Context(), f.permit.Revoke), task.Interrupted, "could not renew its lease")
+	want(t, endBy(ctx, f.permit(), func() { cancel(&Stop{task.Canceled, "replaced"}) }), task.Canceled, "replaced")
+	permit := f.permit()
+	want(t, endBy(t.Context(), permit, permit.Revoke), task.Interrupted, "could not renew its lease")
+}
+
+func TestIdleConnectionsFollowTheFileLimit(t *testing.T) {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 64, Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	requests := newRequester(Options{})
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	requests.transport.IdleConnTimeout = time.Hour // so that only the limit closes any
+	f := newFixture(t)
+	f.requests = requests
+
+	var open atomic.Int64
+	for range 20 {
+		server := httptest.NewUnstartedServer(http.NotFoundHandler())
+		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+			open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+		}
+		server.Start()
+		defer server.Close()
+		want(t, f.run(get(server.URL)), task.Failed, "HTTP 404")
+	}
+	testkit.Eventually(t, "an eighth of the limit stays open", func() bool { return open.Load() == 8 })
 }

@@ -2,19 +2,31 @@ package executor
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
+	"errors"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // link is the node's end of one helper process.
 type link struct {
-	conn   *net.UnixConn
-	helper *exec.Cmd
-	gone   chan struct{} // closed once the helper and its commands are
+	conn    *net.UnixConn
+	helper  *exec.Cmd
+	died    chan struct{} // closed once the helper has
+	wake    chan struct{} // for an idle watchdog
+	heard   atomic.Bool   // from the helper, since the watchdog last asked
+	pinging atomic.Bool
+	stalled sync.Map // the ids of the forks that the watchdog killed
 
 	sending sync.Mutex
 	encoded bytes.Buffer
@@ -22,7 +34,25 @@ type link struct {
 
 	mu      sync.Mutex
 	lastRun uint64
-	waiting map[uint64]func(report) // nil once the helper has died
+	waiting map[uint64]*pending
+	ended   bool // it takes no more runs
+}
+
+// pending is a command as the node sees it, from its order to its last report.
+type pending struct {
+	run    uint64
+	ctx    context.Context
+	permit *Permit
+	launch *launch
+	stuck  func(why string)
+	done   func(report) // called exactly once
+
+	sessions atomic.Pointer[[]int] // nil until the helper has told of its start
+	killAt   atomic.Int64          // an instant; the permit may end sooner
+
+	// These are the watchdog's own.
+	rounds, emptyLooks  int
+	killedAt, explainAt instant
 }
 
 func startHelper(environ []string) (*link, error) {
@@ -40,11 +70,14 @@ func startHelper(environ []string) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{conn: conn.(*net.UnixConn), gone: make(chan struct{}), waiting: map[uint64]func(report){}}
+	l := &link{
+		conn: conn.(*net.UnixConn), waiting: map[uint64]*pending{},
+		died: make(chan struct{}), wake: make(chan struct{}, 1),
+	}
 	l.encoder = gob.NewEncoder(&l.encoded)
 	l.helper = &exec.Cmd{
 		Path: self, Args: []string{helperName}, Env: environ, Stdin: theirs, Stderr: os.Stderr,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C and Ctrl-Z
+		SysProcAttr: helperAttributes(),
 	}
 	if err := l.helper.Start(); err != nil {
 		conn.Close()
@@ -66,72 +99,154 @@ func socketPair() (a, b *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link"), nil
 }
 
-// expect numbers a run, and has done called exactly once, when it is over. It
-// reports false if the helper has died.
-func (l *link) expect(done func(report)) (run uint64, ok bool) {
+// expect numbers a run. It reports false if the helper has died.
+func (l *link) expect(p *pending) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waiting == nil {
-		return 0, false
+	if l.ended {
+		return false
 	}
 	l.lastRun++
-	l.waiting[l.lastRun] = done
-	return l.lastRun, true
+	p.run = l.lastRun
+	p.killAt.Store(int64(p.launch.Deadline + instant(task.KillGrace)))
+	l.waiting[p.run] = p
+	nudge(l.wake)
+	return true
 }
 
-// send reads p's terms in its turn, so that the helper never gets older terms
-// after newer ones. If it fails, the link ends, and listen answers for the runs.
-func (l *link) send(o order, p *Permit, fds ...int) {
+func (l *link) pendingRuns() []*pending {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.waiting))
+}
+
+func (l *link) idle() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.waiting) == 0
+}
+
+// send reads the run's state in its turn, so that the helper never gets an older
+// one after a newer.
+func (l *link) send(p *pending, start *launch, fds ...int) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	o.Permit = p.terms()
-	if err := l.write(&o, fds); err != nil {
+	l.write(&order{Run: p.run, Start: start, Until: p.permit.end(), Cancel: p.ctx.Err() != nil}, fds)
+}
+
+// cancel has the helper send TERM, and KILL after its grace.
+func (l *link) cancel(p *pending) {
+	p.killAt.Store(min(p.killAt.Load(), int64(now()+instant(task.KillGrace))))
+	l.send(p, nil)
+}
+
+// ping does not wait, as a hung helper's socket may be full.
+func (l *link) ping() {
+	if l.pinging.Swap(true) {
+		return
+	}
+	go func() {
+		defer l.pinging.Store(false)
+		l.sending.Lock()
+		defer l.sending.Unlock()
+		l.write(&order{Run: ping}, nil)
+	}()
+}
+
+// write ends the link if it fails, and the watchdog then answers for the runs.
+func (l *link) write(o *order, fds []int) {
+	l.encoded.Reset()
+	err := l.encoder.Encode(o)
+	if err == nil && len(fds) > 0 {
+		err = l.writeWithFiles(fds)
+	}
+	if err == nil {
+		_, err = l.encoded.WriteTo(l.conn)
+	}
+	if err != nil {
 		l.hangUp()
 	}
 }
 
-func (l *link) write(o *order, fds []int) error {
-	l.encoded.Reset()
-	if err := l.encoder.Encode(o); err != nil {
-		return err
-	}
-	if len(fds) > 0 {
+func (l *link) writeWithFiles(fds []int) error {
+	for {
 		n, _, err := l.conn.WriteMsgUnix(l.encoded.Bytes(), syscall.UnixRights(fds...), nil)
-		if err != nil {
+		if err == nil {
+			l.encoded.Next(n)
+		}
+		if !errors.Is(err, syscall.ETOOMANYREFS) { // the file limit also bounds the descriptors in transit
 			return err
 		}
-		l.encoded.Next(n)
+		time.Sleep(firstLook)
 	}
-	_, err := l.encoded.WriteTo(l.conn)
-	return err
 }
 
 // hangUp makes the helper kill its commands, report them and exit.
 func (l *link) hangUp() { _ = l.conn.CloseWrite() }
 
+// abandon kills the helper. A fork that hangs may keep its socket open.
+func (l *link) abandon() {
+	_ = l.helper.Process.Kill() // fails only if it is dead
+	l.conn.Close()
+}
+
 func (l *link) listen() {
-	defer close(l.gone)
+	defer close(l.died)
 	for decoder := gob.NewDecoder(l.conn); ; {
-		var r report
-		if decoder.Decode(&r) != nil {
+		var reports []report
+		if decoder.Decode(&reports) != nil {
 			break
 		}
-		l.mu.Lock()
-		done := l.waiting[r.Run]
-		delete(l.waiting, r.Run)
-		l.mu.Unlock()
-		done(r)
+		l.heard.Store(true)
+		for _, r := range reports {
+			if r.Sessions == nil {
+				l.finish(r)
+			} else {
+				l.noteSessions(r)
+			}
+		}
 	}
-	l.conn.Close()
 	l.mu.Lock()
-	abandoned := l.waiting
-	l.waiting = nil
+	l.ended = true
 	l.mu.Unlock()
-	if len(abandoned) > 0 {
-		killSession(l.helper.Process.Pid)
+	l.abandon()
+	waitAtMost(stuckAfter, func() { _ = l.helper.Wait() })
+}
+
+// waitAtMost is for waits on processes, which may outlive KILL.
+func waitAtMost(limit time.Duration, wait func()) {
+	done := make(chan struct{})
+	go func() {
+		wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit):
 	}
-	_ = l.helper.Wait() // not sooner: until now, no other process could take its id
-	for _, done := range abandoned {
-		done(report{Ending: byHelperDeath})
+}
+
+func (l *link) noteSessions(r report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p := l.waiting[r.Run]; p != nil {
+		p.sessions.Store(&r.Sessions)
 	}
+}
+
+// finish ends a run, unless it has ended already.
+func (l *link) finish(r report) {
+	l.mu.Lock()
+	p := l.waiting[r.Run]
+	delete(l.waiting, r.Run)
+	l.mu.Unlock()
+	if p == nil {
+		return
+	}
+	if sessions := p.sessions.Load(); sessions != nil {
+		if _, stalled := l.stalled.LoadAndDelete((*sessions)[0]); stalled {
+			r.Ending, r.Errno = byFailedStart, syscall.ETIMEDOUT
+		}
+	}
+	p.done(r)
 }

@@ -19,7 +19,7 @@ func TestLeaderDiesWhenNodeAndHelperBothDo(t *testing.T) {
 	kill(t, node.Process.Pid, syscall.SIGSTOP)
 	kill(t, pids[0], syscall.SIGKILL)
 	waitUntilGone(t, pids[:2])
-	signalGroup(pids[1], syscall.SIGKILL) // nobody is left to see to the grandchild
+	kill(t, pids[2], syscall.SIGKILL) // nobody is left to see to the grandchild
 }
 
 func TestNodeAsPid1LeavesNoZombies(t *testing.T) {
@@ -53,7 +53,7 @@ func TestNodeThatCannotSwitchUserRunsNothing(t *testing.T) {
 	}
 }
 
-func TestHelperWithoutDescriptorsFailsOnlyThatRun(t *testing.T) {
+func TestStartWaitsForTheHelpersDescriptors(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	_, pids := f.startPrinting(t.Context(), t, stubborn)
@@ -64,11 +64,12 @@ func TestHelperWithoutDescriptorsFailsOnlyThatRun(t *testing.T) {
 	if err := unix.Prlimit(pids[0], unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: limit.Max}, nil); err != nil {
 		t.Fatal(err)
 	}
-	want(t, f.run(task.Spec{Command: "cat", Stdin: "lost"}), task.Failed, "too many open files")
+	done := f.start(t.Context(), f.permit(), jobOf(task.Spec{Command: "cat", Stdin: "kept"}))
+	want(t, f.runWithin(t, 300*time.Millisecond, task.Spec{Command: "true"}), task.TimedOut, "")
 	if err := unix.Prlimit(pids[0], unix.RLIMIT_NOFILE, &limit, nil); err != nil {
 		t.Fatal(err)
 	}
-	wantOutput(t, f.run(task.Spec{Command: "cat", Stdin: "kept"}), "kept")
+	wantOutput(t, await(t, done), "kept")
 	if !isAlive(pids[1]) {
 		t.Error("the other command died")
 	}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -22,10 +24,16 @@ const nodeSetting = "TICKRUN_TEST_NODE"
 
 // script is what a node in a process of its own does.
 type script struct {
-	Life  time.Duration // of its permit
-	UID   int           // if set, it gives up root first
-	Tasks []task.Spec
+	Life   time.Duration // of its permit
+	UID    int           // if set, it gives up root first
+	Tasks  []task.Spec   // one after another
+	Beside []task.Spec   // all at once, meanwhile
 }
+
+type stuckPrinter struct{}
+
+func (stuckPrinter) CancelWith(context.CancelCauseFunc) {}
+func (stuckPrinter) Stuck(why string)                   { fmt.Printf("stuck|%s\n", why) }
 
 func runNodeIfAsked() {
 	var s script
@@ -36,11 +44,27 @@ func runNodeIfAsked() {
 		os.Exit(1)
 	}
 	e := New(Options{})
-	permit := e.NewPermit(time.Now().Add(s.Life))
-	for _, spec := range s.Tasks {
-		got := e.Run(context.Background(), permit, jobOf(spec))
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	go func() {
+		<-signals
+		e.Close()
+		os.Exit(0)
+	}()
+	run := func(spec task.Spec) {
+		job := jobOf(spec)
+		job.Cancelable = stuckPrinter{}
+		got := e.Run(context.Background(), e.NewPermit(time.Now().Add(s.Life)), job)
 		fmt.Printf("%s|%s|%s\n", got.Outcome, got.Error, bytes.TrimSpace(got.Output.Kept))
 	}
+	var beside sync.WaitGroup
+	for _, spec := range s.Beside {
+		beside.Go(func() { run(spec) })
+	}
+	for _, spec := range s.Tasks {
+		run(spec)
+	}
+	beside.Wait()
 	e.Close()
 	os.Exit(0)
 }
@@ -58,21 +82,27 @@ func nodeCommand(t *testing.T, s script, wrapper ...string) *exec.Cmd {
 	return node
 }
 
-// startStubbornNode returns no ids if the permit ended before the command ran.
-func startStubbornNode(t *testing.T, life time.Duration) (node *exec.Cmd, results func() []byte, pids []int) {
-	dir := t.TempDir()
-	node = nodeCommand(t, script{Life: life, Tasks: []task.Spec{{Command: "exec >pids; " + stubborn, Dir: dir}}})
-	out, err := os.Create(filepath.Join(dir, "results"))
+func startNode(t *testing.T, s script, wrapper ...string) (node *exec.Cmd, results func() []byte) {
+	node = nodeCommand(t, s, wrapper...)
+	out, err := os.Create(filepath.Join(t.TempDir(), "results"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer out.Close()
-	node.Stdout = out
+	node.Stdout, node.Stderr = out, out
 	if err := node.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = node.Wait() })
-	results, printed := readFile(out.Name()), readFile(filepath.Join(dir, "pids"))
+	return node, readFile(out.Name())
+}
+
+// startStubbornNode returns no ids if the permit ended before the command ran.
+func startStubbornNode(t *testing.T, life time.Duration) (node *exec.Cmd, results func() []byte, pids []int) {
+	dir := t.TempDir()
+	spec := task.Spec{Command: "exec >pids; " + stubborn, Shell: "bash", Dir: dir}
+	node, results = startNode(t, script{Life: life, Tasks: []task.Spec{spec}})
+	printed := readFile(filepath.Join(dir, "pids"))
 	testkit.Eventually(t, "the command runs", func() bool { return len(printed())+len(results()) > 0 })
 	if len(printed()) == 0 {
 		return node, results, nil

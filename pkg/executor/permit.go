@@ -3,34 +3,26 @@ package executor
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
-var permitIDs atomic.Uint64
-
-// Permit is a lease's right to run. When it ends, its runs die at once, and
-// its commands do so even while the node is stopped. It is never revived.
+// Permit is one run's right to go on. When it ends the run dies at once, and a
+// command does so even while the node is stopped. It is never revived.
 type Permit struct {
-	id       uint64
-	commands *commander
-	ended    context.Context
-	end      context.CancelFunc
-
 	mu    sync.Mutex
 	until time.Time
-	timer *time.Timer
+	ended bool
+
+	// These are set during the run. One timer serves the permit and the timeout.
+	cancel   context.CancelCauseFunc
+	timeout  time.Duration
+	deadline time.Time
+	timer    *time.Timer
+	changed  func() // tells the helper
 }
 
-// NewPermit returns a Permit that ends at until, unless it is extended.
-func (e *Executor) NewPermit(until time.Time) *Permit {
-	p := &Permit{id: permitIDs.Add(1), commands: e.commands, until: until}
-	p.ended, p.end = context.WithCancel(context.Background())
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.timer = time.AfterFunc(time.Until(until), p.onTimer)
-	return p
-}
+// NewPermit returns a Permit for one Run. It ends at until, unless it is extended.
+func (e *Executor) NewPermit(until time.Time) *Permit { return &Permit{until: until} }
 
 // Extend moves the Permit's end, and reports false if it has already ended.
 func (p *Permit) Extend(until time.Time) bool {
@@ -41,12 +33,12 @@ func (p *Permit) Extend(until time.Time) bool {
 	}
 	if until.After(p.until) {
 		p.until = until
-		go p.commands.announce(p) // a busy helper must not hold up renewals
+		p.announceLocked()
 	}
 	return true
 }
 
-// Live reports whether runs may start and go on.
+// Live reports whether the run may start and go on.
 func (p *Permit) Live() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -61,10 +53,19 @@ func (p *Permit) Revoke() {
 }
 
 func (p *Permit) revokeLocked() {
-	if p.ended.Err() == nil {
-		p.end()
-		p.timer.Stop()
-		go p.commands.announce(p)
+	if p.ended {
+		return
+	}
+	p.ended = true
+	if p.cancel != nil {
+		p.cancel(lapsed)
+	}
+	p.announceLocked()
+}
+
+func (p *Permit) announceLocked() {
+	if p.changed != nil {
+		go p.changed() // a busy helper must not hold up renewals
 	}
 }
 
@@ -73,23 +74,58 @@ func (p *Permit) liveLocked() bool {
 	if time.Until(p.until) <= 0 {
 		p.revokeLocked()
 	}
-	return p.ended.Err() == nil
+	return !p.ended
+}
+
+// enforce has cancel called at the Permit's end or after timeout, until release.
+func (p *Permit) enforce(timeout time.Duration, cancel context.CancelCauseFunc) (deadline time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	p.cancel, p.timeout, p.deadline = cancel, timeout, now.Add(timeout)
+	left := p.until.Sub(now)
+	if p.ended || left <= 0 {
+		p.ended = true
+		cancel(lapsed)
+	}
+	p.timer = time.AfterFunc(min(timeout, left), p.onTimer)
+	return p.deadline
+}
+
+func (p *Permit) release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer.Stop()
+	p.cancel = nil
 }
 
 func (p *Permit) onTimer() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.liveLocked() {
-		p.timer.Reset(time.Until(p.until))
+	if p.cancel == nil || !p.liveLocked() {
+		return
 	}
+	left := time.Until(p.deadline)
+	if left <= 0 {
+		p.cancel(timedOut(p.timeout))
+		return
+	}
+	p.timer.Reset(min(left, time.Until(p.until)))
 }
 
-// terms returns the Permit as the helper knows it.
-func (p *Permit) terms() terms {
+// onChange has changed called after each Extend or Revoke. It takes nil.
+func (p *Permit) onChange(changed func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.changed = changed
+}
+
+// end is when the Permit ends, or zero if it has.
+func (p *Permit) end() instant {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.liveLocked() {
-		return terms{ID: p.id}
+		return 0
 	}
-	return terms{ID: p.id, Until: instantOf(p.until)}
+	return instantOf(p.until)
 }

@@ -63,7 +63,7 @@ func openPipes(stdin string, owner *syscall.Credential) (*pipes, error) {
 }
 
 // follow makes Read wait for output until over is done. Read then ends with what
-// has been written: a process that left the group may hold the pipe open for ever.
+// has been written: a process that left the session may hold the pipe open for ever.
 func (p *pipes) follow(over context.Context) {
 	p.output = os.NewFile(uintptr(p.outputFD), "output")
 	context.AfterFunc(over, func() { _ = p.output.SetReadDeadline(time.Unix(1, 0)) })
@@ -85,9 +85,7 @@ func (p *pipes) Read(buffer []byte) (int, error) {
 }
 
 func (p *pipes) closeTheirs() {
-	for _, end := range p.theirs {
-		syscall.Close(end)
-	}
+	closeAll(p.theirs)
 	p.theirs = nil
 }
 

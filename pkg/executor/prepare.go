@@ -2,40 +2,69 @@ package executor
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/secret/blocking"
 )
 
 const defaultShell = "/bin/sh"
 
+// The variables that tell a command which run it is.
+const taskVariable, runVariable, slotVariable = "TICKRUN_TASK", "TICKRUN_RUN", "TICKRUN_SLOT"
+
+var posixShells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"}
+
+// lookups asks the system what a command needs. A mount or a directory service
+// may never answer, so a run waits only as long as its context lasts. The folder
+// and the shell are tried here because a fork that hung would hold up the helper.
+type lookups struct {
+	accounts        blocking.Group[account]
+	folders, shells blocking.Group[string]
+}
+
+type account struct {
+	name, home string
+	credential *syscall.Credential // nil for the node's own user
+}
+
 // prepare works out how, where and as whom a job's command starts.
-func (c *commander) prepare(job *Job, secrets *secret.Resolver) (start *launch, err error) {
+func (l *lookups) prepare(ctx context.Context, job *Job, secrets *secret.Resolver) (start *launch, err error) {
 	spec := job.Spec
 	start = &launch{
-		Shell: cmp.Or(spec.Shell, defaultShell), Command: spec.Command, Env: map[string]string{},
-		HasStdin: spec.Stdin != "", Deadline: instantOf(time.Now().Add(job.Timeout)),
+		Shell: cmp.Or(spec.Shell, defaultShell), Env: map[string]string{},
+		HasStdin: spec.Stdin != "", Deadline: instantOf(job.deadline),
 	}
+	start.Command = keepShell(start.Shell, spec.Command)
 	if spec.User != "" {
-		if err := start.setUser(spec.User); err != nil {
+		owner, err := l.account(ctx, spec.User)
+		if err != nil {
 			return nil, fmt.Errorf("user %s: %w", spec.User, err)
 		}
+		start.User = owner.credential
+		start.Env["HOME"], start.Env["USER"], start.Env["LOGNAME"] = owner.home, owner.name, owner.name
 	}
-	if err := start.setDir(spec.Dir); err != nil {
-		return nil, fmt.Errorf("folder %s: %w", spec.Dir, err)
+	if spec.Dir != "" {
+		if start.Dir, err = l.folder(ctx, spec.Dir, start.Env["HOME"]); err != nil {
+			return nil, fmt.Errorf("folder %s: %w", spec.Dir, err)
+		}
+		start.Env["PWD"] = start.Dir
 	}
-	if !strings.Contains(start.Shell, "/") {
-		if start.Shell, err = exec.LookPath(start.Shell); err != nil {
-			return nil, fmt.Errorf("shell %s is not in this node's PATH", spec.Shell)
+	if start.Shell != defaultShell {
+		if start.Shell, err = l.shell(ctx, spec.Shell, start.Dir); err != nil {
+			return nil, fmt.Errorf("shell %s: %w", spec.Shell, err)
 		}
 	}
 	for name, text := range spec.Env {
@@ -46,68 +75,105 @@ func (c *commander) prepare(job *Job, secrets *secret.Resolver) (start *launch, 
 			return nil, fmt.Errorf("env %s holds a NUL byte, which no environment can carry", name)
 		}
 	}
-	start.Env["TICKRUN_TASK"] = spec.Name
-	start.Env["TICKRUN_RUN"] = strconv.FormatInt(job.Number, 10)
-	start.Env["TICKRUN_SLOT"] = job.slotText()
-	start.Program = c.shortcut.program(start)
+	start.Env[taskVariable] = spec.Name
+	start.Env[runVariable] = strconv.FormatInt(job.Number, 10)
+	start.Env[slotVariable] = job.slotText()
 	return start, nil
 }
 
-// setUser takes a user's name or number.
-func (l *launch) setUser(name string) error {
-	account, err := user.Lookup(name)
+// keepShell stops bash and others from replacing themselves with a sole command
+// that uses setsid. As a session's first process, setsid would fork and not wait,
+// and the run would succeed at once. A shell with a trap stays.
+func keepShell(shell, command string) string {
+	if strings.Contains(command, "setsid") && slices.Contains(posixShells, filepath.Base(shell)) {
+		return "trap : EXIT; " + command
+	}
+	return command
+}
+
+// started reports whether p has the variables of this very run.
+func (l *launch) started(p process) bool {
+	environ := environmentOf(p.pid)
+	has := func(name string) bool { return slices.Contains(environ, name+"="+l.Env[name]) }
+	return has(taskVariable) && has(runVariable) && has(slotVariable)
+}
+
+// account takes a user's name or number.
+func (l *lookups) account(ctx context.Context, name string) (account, error) {
+	return l.accounts.Do(ctx, name, func() (account, error) { return findAccount(name) })
+}
+
+func findAccount(name string) (account, error) {
+	found, err := user.Lookup(name)
 	if _, notNumber := strconv.Atoi(name); err != nil && notNumber == nil {
-		account, err = user.LookupId(name)
+		found, err = user.LookupId(name)
 	}
 	if err != nil {
-		return fmt.Errorf("not found on this node: %w", err)
+		return account{}, fmt.Errorf("not found on this node: %w", err)
 	}
-	l.Env["HOME"], l.Env["USER"], l.Env["LOGNAME"] = account.HomeDir, account.Username, account.Username
-	if account.Uid == strconv.Itoa(os.Geteuid()) {
-		return nil
+	a := account{name: found.Username, home: found.HomeDir}
+	if found.Uid == strconv.Itoa(os.Geteuid()) {
+		return a, nil
 	}
-	groups, err := account.GroupIds()
+	groups, err := found.GroupIds()
 	if err != nil {
-		return fmt.Errorf("list groups: %w", err)
+		return account{}, fmt.Errorf("list groups: %w", err)
 	}
 	var ids []uint32
-	for _, text := range append([]string{account.Uid, account.Gid}, groups...) {
+	for _, text := range append([]string{found.Uid, found.Gid}, groups...) {
 		id, err := strconv.ParseInt(text, 10, 64) // macOS calls nobody -2
 		if err != nil {
-			return err
+			return account{}, err
 		}
 		ids = append(ids, uint32(id))
 	}
-	l.User = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
-	return nil
+	a.credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
+	return a, nil
 }
 
-// setDir comes after setUser, whose home ~ stands for.
-func (l *launch) setDir(dir string) (err error) {
-	if dir == "" {
-		return nil
-	}
+// folder returns dir's full path. A ~ stands for home, or else the node's own.
+func (l *lookups) folder(ctx context.Context, dir, home string) (string, error) {
 	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		home := cmp.Or(l.Env["HOME"], os.Getenv("HOME"))
+		home = cmp.Or(home, os.Getenv("HOME"))
 		if home == "" { // as under systemd without User=
-			account, err := user.Current()
+			own, err := l.account(ctx, strconv.Itoa(os.Geteuid()))
 			if err != nil {
-				return fmt.Errorf("find the home folder: %w", err)
+				return "", fmt.Errorf("find the home folder: %w", err)
 			}
-			home = account.HomeDir
+			home = own.home
 		}
 		dir = home + dir[1:]
 	}
-	if l.Dir, err = filepath.Abs(dir); err != nil {
-		return err
+	return l.folders.Do(ctx, dir, func() (string, error) {
+		info, err := os.Stat(dir)
+		if err != nil {
+			return "", errors.Unwrap(err) // the caller names the folder
+		}
+		if !info.IsDir() {
+			return "", syscall.ENOTDIR
+		}
+		_ = unix.Access(dir, unix.X_OK) // hangs where entering would; the task's user may get another answer
+		return filepath.Abs(dir)
+	})
+}
+
+// shell returns the path of a shell that will start in dir.
+func (l *lookups) shell(ctx context.Context, name, dir string) (string, error) {
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) && dir != "" {
+		name = dir + "/" + name
 	}
-	l.Env["PWD"] = l.Dir
-	info, err := os.Stat(l.Dir)
-	if err != nil {
-		return errors.Unwrap(err) // the caller names the folder
-	}
-	if !info.IsDir() {
-		return syscall.ENOTDIR
-	}
-	return nil
+	return l.shells.Do(ctx, name, func() (path string, err error) {
+		path = name
+		if !strings.Contains(name, "/") {
+			if path, err = exec.LookPath(name); err != nil {
+				return "", errors.New("not in this node's PATH")
+			}
+		}
+		// This hangs where loading it would. Any error is the start's to report.
+		if file, err := os.Open(path); err == nil {
+			_, _ = file.Read(make([]byte, 1))
+			file.Close()
+		}
+		return path, nil
+	})
 }

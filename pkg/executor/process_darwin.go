@@ -2,6 +2,7 @@ package executor
 
 import (
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -9,27 +10,40 @@ import (
 
 func ownBinary() (string, error) { return os.Executable() }
 
-// becomeHelper has nothing to do: launchd reaps orphans.
-func becomeHelper() {}
+// becomeHelper has no list of orphans to return: they go to launchd.
+func becomeHelper() *os.File { return nil }
 
-func groupAttributes(user *syscall.Credential) *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Credential: user}
+// helperAttributes puts the helper out of reach of Ctrl-C and Ctrl-Z.
+func helperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func commandAttributes(user *syscall.Credential) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Credential: user}
 }
 
-func allProcesses() ([]int, error) {
-	processes, err := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var pids []int
-	for i := range processes {
-		if pid := int(processes[i].Proc.P_pid); pid != 0 { // to system calls, 0 means the caller
-			pids = append(pids, pid)
-		}
-	}
-	return pids, err
-}
-
-// isAlive reports false for a process that is gone or a zombie.
-func isAlive(pid int) bool {
+func livingProcesses() ([]process, error) {
 	const zombie = 5 // SZOMB in sys/proc.h
-	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	return err == nil && process.Proc.P_stat != zombie
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var living []process
+	for i := range all {
+		info := &all[i]
+		pid := int(info.Proc.P_pid)
+		if pid == 0 || info.Proc.P_stat == zombie { // to system calls, 0 means the caller
+			continue
+		}
+		session, err := unix.Getsid(pid)
+		if err != nil {
+			continue
+		}
+		living = append(living, process{
+			pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
+			name: unix.ByteSliceToString(info.Proc.P_comm[:]),
+		})
+	}
+	return living, err
+}
+
+// environmentOf is what a process was started with, after its arguments.
+func environmentOf(pid int) []string {
+	arguments, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(arguments), "\x00")
 }

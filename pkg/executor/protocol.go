@@ -1,19 +1,22 @@
 package executor
 
 import (
+	"math"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// The node and its helper exchange gob values over a Unix socket: one order
-// and one report for a command, whose pipes travel with the order. Output goes
-// straight to the node.
+// The node and its helper exchange gob values over a Unix socket: orders one
+// way, and lists of reports the other. A command's pipes travel with the order
+// to start it, so output goes straight to the node.
 
 // instant is a reading of the system's monotonic clock. Unlike a duration, it
 // means the same however long it waited to be sent or read.
 type instant time.Duration
+
+const never instant = math.MaxInt64
 
 func now() instant {
 	var reading unix.Timespec
@@ -29,25 +32,21 @@ func instantOf(t time.Time) instant {
 
 func (i instant) remaining() time.Duration { return time.Duration(i - now()) }
 
-// terms says until when the commands of a Permit may live.
-type terms struct {
-	ID    uint64
-	Until instant
-}
+// ping is the run of an order and a report that only show the helper to be alive.
+const ping = 0
 
-// order starts a run, cancels it, or else brings a Permit up to date.
+// order starts a run, or brings it up to date.
 type order struct {
 	Run    uint64
 	Start  *launch
+	Until  instant // its permit's end
 	Cancel bool
-	Permit terms
 }
 
 // launch is a command that is ready to start.
 type launch struct {
 	Shell    string
 	Command  string
-	Program  string // if set, what the shell would run for Command's words
 	Dir      string
 	Env      map[string]string // on top of the helper's own
 	User     *syscall.Credential
@@ -68,9 +67,10 @@ const (
 	byHelperDeath
 )
 
-// report says that a run's whole process group is gone.
+// report names a run's sessions, or else says that all of them are gone.
 type report struct {
 	Run      uint64
+	Sessions []int
 	Ending   ending
 	ExitCode int
 	Errno    syscall.Errno // of a failed start

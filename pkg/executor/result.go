@@ -47,11 +47,22 @@ func stopped(ctx context.Context) task.Result {
 	return Stop{task.Interrupted, cause.Error()}.result()
 }
 
+// stoppedBeforeStart adds what the run was waiting for, which err tells.
+func stoppedBeforeStart(ctx context.Context, err error) task.Result {
+	result := stopped(ctx)
+	if errors.Is(err, context.Cause(ctx)) {
+		result.Error = err.Error()
+	} else if isShortage(err) {
+		result.Error += ", while it waited to start: " + err.Error()
+	}
+	return result
+}
+
 func failed(err error) task.Result { return task.Result{Outcome: task.Failed, Error: err.Error()} }
 
 // oneShortLine makes an error fit for any database, table or chat message.
 func oneShortLine(text string) string {
-	text = strings.Map(func(r rune) rune { // also mends invalid UTF-8
+	text = strings.Map(func(r rune) rune { // also fixes invalid UTF-8
 		if unicode.IsControl(r) {
 			return ' '
 		}

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,8 +16,20 @@ import (
 	"github.com/tickrun/tickrun/pkg/testkit"
 )
 
-// stubborn prints the ids of the helper, the shell and a grandchild that ignores TERM.
-const stubborn = `trap '' TERM; sleep 600 & trap - TERM; echo $PPID $$ $!; wait`
+// stubborn is for bash. It prints the ids of the helper, the shell and a
+// grandchild that ignores TERM and has a process group of its own.
+const stubborn = `set -m; trap '' TERM; sleep 600 & trap - TERM; echo $PPID $$ $!; wait`
+
+func isAlive(pid int) bool {
+	living, err := livingProcesses()
+	return err != nil || slices.ContainsFunc(living, func(p process) bool { return p.pid == pid })
+}
+
+func needSetsid(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip("this system has no setsid")
+	}
+}
 
 // printedPids waits for a line of process ids.
 func printedPids(t *testing.T, read func() []byte) (pids []int) {
@@ -35,8 +48,15 @@ func printedPids(t *testing.T, read func() []byte) (pids []int) {
 
 func (f *fixture) startPrinting(ctx context.Context, t *testing.T, command string) (<-chan task.Result, []int) {
 	t.Helper()
-	job := jobOf(task.Spec{Command: command})
-	done := f.start(ctx, job)
+	return f.startPrintingUnder(ctx, t, f.permit(), command)
+}
+
+func (f *fixture) startPrintingUnder(
+	ctx context.Context, t *testing.T, p *Permit, command string,
+) (<-chan task.Result, []int) {
+	t.Helper()
+	job := jobOf(task.Spec{Command: command, Shell: "bash"})
+	done := f.start(ctx, p, job)
 	return done, printedPids(t, func() []byte { return job.Output.Snapshot().Kept })
 }
 
@@ -74,19 +94,63 @@ func TestTimeoutCountsBackgroundChildren(t *testing.T) {
 	for _, command := range []string{"sleep 600", "sleep 600 >/dev/null 2>&1 &", "kill -STOP $$"} {
 		job := jobOf(task.Spec{Command: command})
 		job.Timeout = 300 * time.Millisecond
-		want(t, f.Run(t.Context(), f.permit, job), task.TimedOut, "timed out after 300ms")
+		want(t, f.Run(t.Context(), f.permit(), job), task.TimedOut, "timed out after 300ms")
 	}
 }
 
-func TestProcessThatLeftTheGroupDelaysNothing(t *testing.T) {
+func TestCancelEndsWrappedCommands(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("setsid"); err != nil {
-		t.Skip("this system has no setsid")
+	needSetsid(t)
+	f := newFixture(t)
+	const job = `sh -c 'echo $$; exec sleep 600'`
+	for _, command := range []string{
+		"timeout 1h " + job + "; exit",
+		"timeout 1h timeout 1h " + job + " &",
+		"set -m; (" + job + " &) &",
+		"setsid " + job,
+		"timeout 1h setsid -w " + job + " | cat",
+	} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		done, pids := f.startPrinting(ctx, t, command)
+		cancel(Stop{task.Canceled, "canceled by admin"})
+		want(t, await(t, done), task.Canceled, "canceled by admin")
+		wantGone(t, pids)
 	}
+}
+
+func TestRunLastsAsLongAsItsSession(t *testing.T) {
+	t.Parallel()
+	needSetsid(t)
+	f := newFixture(t)
+	for _, command := range []string{
+		"set -m; (sleep 0.3; echo late) 2>/dev/null & exit",
+		// Its parent leaves for a session of its own, so the helper never adopts it.
+		"(set -m; (sleep 0.5; echo late) & exec setsid sleep 2) & sleep 0.1",
+	} {
+		wantOutput(t, f.run(task.Spec{Command: command, Shell: "bash"}), "late\n")
+	}
+}
+
+func TestDaemonOutlivesACancel(t *testing.T) {
+	t.Parallel()
+	needSetsid(t)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	done, pids := newFixture(t).startPrinting(ctx, t, `echo $(setsid -f sh -c 'echo $$; exec sleep 600 >&-'); sleep 600`)
+	cancel(Stop{task.Canceled, "canceled by admin"})
+	want(t, await(t, done), task.Canceled, "canceled by admin")
+	if !isAlive(pids[0]) {
+		t.Fatal("the daemon was killed")
+	}
+	kill(t, pids[0], syscall.SIGKILL)
+}
+
+func TestProcessThatLeftTheSessionDelaysNothing(t *testing.T) {
+	t.Parallel()
+	needSetsid(t)
 	f := newFixture(t)
 	for _, command := range []string{
 		"setsid sleep 600 & echo $!",
-		"(sleep 0.2 & exec setsid sleep 600) & echo $!", // leaves a zombie in the group
+		"(sleep 0.2 & exec setsid sleep 600) & echo $!", // leaves a zombie in the session
 	} {
 		done, pids := f.startPrinting(t.Context(), t, command)
 		want(t, <-done, task.Succeeded, "")
@@ -98,27 +162,30 @@ func TestProcessThatLeftTheGroupDelaysNothing(t *testing.T) {
 func TestPermit(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	other := &fixture{f.Executor, f.NewPermit(time.Now().Add(time.Hour))}
-	otherDone, otherPids := other.startPrinting(t.Context(), t, stubborn)
+	otherDone, otherPids := f.startPrinting(t.Context(), t, stubborn)
 
-	done, pids := f.startPrinting(t.Context(), t, stubborn)
-	f.permit.Revoke()
-	want(t, <-done, task.Interrupted, "could not renew its lease")
+	permit := f.permit()
+	done, pids := f.startPrintingUnder(t.Context(), t, permit, stubborn)
+	permit.Revoke()
+	want(t, await(t, done), task.Interrupted, "could not renew its lease")
 	wantGone(t, pids[1:])
-	if f.permit.Extend(time.Now().Add(time.Hour)) || f.permit.Live() {
+	if permit.Extend(time.Now().Add(time.Hour)) || permit.Live() {
 		t.Error("a revoked permit was revived")
 	}
 
-	f.permit = f.NewPermit(time.Now().Add(200 * time.Millisecond))
-	want(t, f.run(task.Spec{Command: stubborn}), task.Interrupted, "could not renew its lease")
-	if f.permit.Extend(time.Now().Add(time.Hour)) {
-		t.Error("an expired permit was revived")
+	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	for _, spec := range []task.Spec{{Command: stubborn, Shell: "bash"}, get(silent)} {
+		permit = f.NewPermit(time.Now().Add(200 * time.Millisecond))
+		want(t, await(t, f.start(t.Context(), permit, jobOf(spec))), task.Interrupted, "could not renew its lease")
+		if permit.Extend(time.Now().Add(time.Hour)) {
+			t.Error("an expired permit was revived")
+		}
 	}
 
 	f.Close()
 	want(t, <-otherDone, task.Interrupted, "the node shut down")
 	wantGone(t, otherPids)
-	want(t, other.run(task.Spec{Command: "true"}), task.Interrupted, "the node shut down")
+	want(t, f.run(task.Spec{Command: "true"}), task.Interrupted, "the node shut down")
 }
 
 // patiently repeats a scenario that must get going within a permit's life,
@@ -136,12 +203,12 @@ func TestExtendedPermitKeepsItsCommands(t *testing.T) {
 	t.Parallel()
 	patiently(t, func(life time.Duration) bool {
 		f := newFixture(t)
-		f.permit = f.NewPermit(time.Now().Add(life))
+		permit := f.NewPermit(time.Now().Add(life))
 		job := jobOf(task.Spec{Command: "echo; sleep " + strconv.Itoa(int(life.Seconds())+1)})
-		done := f.start(t.Context(), job)
-		testkit.Eventually(t, "it runs", func() bool { return job.Output.Size() > 0 || !f.permit.Live() })
-		f.permit.Extend(time.Now().Add(time.Hour))
-		return (<-done).Outcome == task.Succeeded && f.permit.Live()
+		done := f.start(t.Context(), permit, job)
+		testkit.Eventually(t, "it runs", func() bool { return job.Output.Size() > 0 || !permit.Live() })
+		permit.Extend(time.Now().Add(time.Hour))
+		return (<-done).Outcome == task.Succeeded && permit.Live()
 	})
 }
 
@@ -153,6 +220,17 @@ func TestKilledHelperLeavesNothingAndIsReplaced(t *testing.T) {
 	want(t, <-done, task.Interrupted, "helper process died")
 	wantGone(t, pids)
 	wantOutput(t, f.run(task.Spec{Command: "echo again"}), "again\n")
+}
+
+func TestStoppedHelperIsContinued(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	_, pids := f.startPrinting(t.Context(), t, stubborn)
+	kill(t, pids[0], syscall.SIGSTOP)
+	wantOutput(t, f.runWithin(t, time.Minute, task.Spec{Command: "echo $PPID"}), strconv.Itoa(pids[0])+"\n")
+	if !isAlive(pids[1]) {
+		t.Error("the other command died")
+	}
 }
 
 func TestHelperOutlastsSignalsThatCommandsDoNot(t *testing.T) {
@@ -167,8 +245,8 @@ func TestHelperOutlastsSignalsThatCommandsDoNot(t *testing.T) {
 	}
 }
 
-func TestNoDescriptorsLeftFailsOnlyThatRun(t *testing.T) {
-	f := newFixture(t)
+func TestStartWaitsForDescriptors(t *testing.T) {
+	f, url := newFixture(t), serve(t, func(http.ResponseWriter, *http.Request) {})
 	done, pids := f.startPrinting(t.Context(), t, "echo $$; exec sleep 600")
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
@@ -177,12 +255,15 @@ func TestNoDescriptorsLeftFailsOnlyThatRun(t *testing.T) {
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 3, Max: limit.Max}); err != nil {
 		t.Fatal(err)
 	}
-	got := f.run(task.Spec{Command: "true"})
+	command := f.start(t.Context(), f.permit(), jobOf(task.Spec{Command: "true"}))
+	request := f.start(t.Context(), f.permit(), jobOf(get(url)))
+	got := f.runWithin(t, 300*time.Millisecond, task.Spec{Command: "true"})
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		t.Fatal(err)
 	}
-	want(t, got, task.Failed, "too many open files")
-	want(t, f.run(task.Spec{Command: "true"}), task.Succeeded, "")
+	want(t, got, task.TimedOut, "too many open files")
+	want(t, await(t, command), task.Succeeded, "")
+	want(t, await(t, request), task.Succeeded, "")
 	kill(t, pids[0], syscall.SIGTERM)
 	want(t, <-done, task.Failed, "SIGTERM")
 }
