@@ -177,6 +177,37 @@ func TestSweepOnlyReportsLiveRunsUnlessForced(t *testing.T) {
 	})
 }
 
+func TestForcedSweepEndsAGraceAndTheNodeKillsTheRunWhenItIsBack(t *testing.T) {
+	onEachServer(t, func(t *testing.T, c *cluster) {
+		const tickToken = "tick-token-of-the-tests"
+		c.env = append(c.env, "TICKRUN_TICK_TOKEN="+tickToken)
+		proxy := c.proxy()
+		a, b := c.at(proxy.URL).start("a", "--lease", shortLease.String()), c.start("b")
+		a.apply(`tasks: [{name: long, outage_grace: 30m, command: 'echo so far; echo $$ >> $WORK/pids; sleep 600'}]`)
+		a.begin("long")
+		pids := c.awaitProcesses(1)
+		proxy.Cut()
+		b.await("the run is silent", func() bool { return b.runs("long")[0].Silent })
+
+		const force = "?older_than=0&force=true"
+		status, _ := b.request(tickToken, http.MethodPost, "/sweep"+force)
+		same(t, "forced with the tick token", status, http.StatusForbidden)
+		var swept api.SweepResult
+		b.await("the lease lapses", func() bool {
+			swept = b.sweep(force)
+			return swept.Swept == 1
+		})
+		says(t, swept.Warning, "overlap")
+		same(t, "the command, in its grace", alive(pids[0]), true)
+
+		proxy.Heal()
+		b.await("its result comes", func() bool { return b.runs("long")[0].LateOutcome != "" })
+		same(t, "the command, afterwards", alive(pids[0]), false)
+		same(t, "outcome and output", [2]string{string(b.runs("long")[0].Outcome), b.output("long", 1)}, [2]string{"lost", "so far\n"})
+		a.awaitLog("killed a run")
+	})
+}
+
 func TestTaskMadeAgainMidRunDoesNotOverlapItself(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair()
