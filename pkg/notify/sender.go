@@ -111,7 +111,7 @@ func (s *Sender) Ping(ctx context.Context, url string) error {
 func (s *Sender) attempt(ctx context.Context, deliver func(context.Context, *secret.Resolver) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within %s", s.timeout))
 	defer cancel()
-	resolver := s.secrets.Resolver()
+	resolver := s.secrets.ResolverContext(ctx)
 	err := deliver(ctx, resolver)
 	if err == nil {
 		return nil
