@@ -39,7 +39,7 @@ func newQueues(shared int) queues {
 		return q
 	}
 	return queues{
-		tokens: light(places), reads: light(2 * places), writes: light(2 * places),
+		tokens: light(3 * places), reads: light(3 * places), writes: light(2 * places),
 		definitions: light(1), // they all take one lock
 		exports:     heavy(1), lists: heavy(places), polls: heavy(places), scrapes: heavy(1),
 	}
