@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tickrun/tickrun/pkg/health"
 )
 
 const (
@@ -79,9 +81,18 @@ func (t *Tick) greet() {
 		}
 	}
 	if e.pingURL != "" && (t.kind == fromTicker || e.pinging.allows(selfPingEvery)) {
-		if err := e.sender.Ping(ctx, e.pingURL); err != nil {
-			e.log.Warn("cannot ping the monitor", "error", err)
-		}
+		e.ping(ctx)
+	}
+}
+
+// ping keeps quiet while tasks cannot work, so that the monitor raises the alarm.
+func (e *Engine) ping(ctx context.Context) {
+	if report := health.Check(ctx, e.store, e.Node()); report.StopsPing() {
+		e.log.Warn("not pinging the monitor", "troubles", report.Summary())
+		return
+	}
+	if err := e.sender.Ping(ctx, e.pingURL); err != nil {
+		e.log.Warn("cannot ping the monitor", "error", err)
 	}
 }
 
