@@ -384,6 +384,7 @@ paths:
       operationId: export
       summary: Every definition, as of one instant
       x-role: read
+      description: 409 if a stored task or channel has a field that this node does not know, which the export would lose.
       responses:
         "200":
           description: Applying an admin's export changes nothing.

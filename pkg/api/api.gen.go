@@ -1037,6 +1037,8 @@ type ClientInterface interface {
 
 	// Export Every definition, as of one instant
 	//
+	// 409 if a stored task or channel has a field that this node does not know, which the export would lose.
+	//
 	// Corresponds with GET /v1/export (the `Export` operationId).
 	Export(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -1440,6 +1442,8 @@ func (c *Client) TestChannel(ctx context.Context, name Name, reqEditors ...Reque
 }
 
 // Export Every definition, as of one instant
+//
+// 409 if a stored task or channel has a field that this node does not know, which the export would lose.
 //
 // Corresponds with GET /v1/export (the `Export` operationId).
 func (c *Client) Export(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3732,6 +3736,8 @@ type ClientWithResponsesInterface interface {
 
 	// ExportWithResponse Every definition, as of one instant
 	//
+	// 409 if a stored task or channel has a field that this node does not know, which the export would lose.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/export (the `Export` operationId).
@@ -5790,6 +5796,8 @@ func (c *ClientWithResponses) TestChannelWithResponse(ctx context.Context, name 
 }
 
 // ExportWithResponse Every definition, as of one instant
+//
+// 409 if a stored task or channel has a field that this node does not know, which the export would lose.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -41,7 +41,7 @@ func (s *Service) TestChannel(ctx context.Context, c Caller, name string) error 
 	if err := s.engine.Sender().Send(ctx, *channel, "msg_"+auth.NewSecret(), []task.Event{event}); err != nil {
 		return api.NewProblem(http.StatusBadGateway, "channel %q did not take the message: %v", name, err)
 	}
-	return nil
+	return s.store.ResumeChannel(ctx, name)
 }
 
 func presentChannel(c health.Channel) api.ChannelHealth {

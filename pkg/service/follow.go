@@ -28,7 +28,7 @@ func (s *Service) ServeRun(ctx context.Context, c Caller, name string) error {
 	if err != nil || t.State.Manual == nil {
 		return err
 	}
-	tick, err := s.engine.Serve(context.WithoutCancel(ctx), t.ID)
+	tick, err := s.beginServing(ctx, t.ID)
 	if err == nil {
 		_, err = tick.Wait()
 	}
@@ -54,7 +54,7 @@ type Followed struct {
 
 // FollowRun returns a run at any stage, from being asked for to being recorded.
 func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number int64) (f Followed, err error) {
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewPolled(ctx, c, auth.Read, func(tx *store.Tx) error {
 		t, run, err := findRun(tx, name, number)
 		if t == nil {
 			return err

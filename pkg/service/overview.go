@@ -32,7 +32,7 @@ func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview
 	if err != nil {
 		return o, err
 	}
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
 		if err := facts.Read(tx); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ var statuses = []task.Status{task.StatusIdle, task.StatusRunning, task.StatusFai
 
 // ListTasks returns a page of tasks.
 func (s *Service) ListTasks(ctx context.Context, c Caller, params api.ListTasksParams) (page api.TaskPage, err error) {
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
 		cluster, err := tx.Cluster()
 		if err == nil {
 			page, err = listTasks(tx, c, cluster, params)
@@ -142,13 +142,16 @@ func (s *Service) PreviewSchedule(_ context.Context, c Caller, params api.Previe
 
 // Export returns every definition as of one instant.
 func (s *Service) Export(ctx context.Context, c Caller) (defs task.Definitions, err error) {
-	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewAll(ctx, c, auth.Read, func(tx *store.Tx) error {
 		specs, err := tx.AllSpecs(nil)
 		if err != nil {
 			return err
 		}
+		if err := checkExportable(tx, specs); err != nil {
+			return err
+		}
 		// An unreadable task is exported as its name alone. Left out, it would
-		// be pruned by the next apply; as it is, that apply asks for its mend.
+		// be pruned by the next apply; as it is, that apply asks for a fix.
 		defs.Tasks = convert(specs, func(s store.StoredSpec) task.Spec { return *s.Spec })
 		if defs.Groups, err = tx.Groups(); err != nil {
 			return err

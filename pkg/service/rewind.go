@@ -17,7 +17,7 @@ func (s *Service) Rewind(ctx context.Context, c Caller, params api.RewindParams)
 		}
 	}
 	if params.DryRun {
-		err = s.view(ctx, c, auth.Operator, func(tx *store.Tx) error {
+		err = s.viewAll(ctx, c, auth.Operator, func(tx *store.Tx) error {
 			ahead, err := tx.FindAhead()
 			note(tx, ahead)
 			return err
