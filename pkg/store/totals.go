@@ -87,10 +87,10 @@ func (t *Totals) count(effects *task.Effects) {
 	}
 }
 
-// stamp notes that a task is saved. A claim is left out, so that it writes no
-// totals: the run's record brings its times.
+// stamp notes that a task is saved. A claim that misses no slot is left out, so
+// that it writes no totals: the run's record brings its times.
 func (t *Totals) stamp(now task.Time, saved *task.Task) {
-	if f := saved.State.Current; f == nil || f.StartedAt < now {
+	if f := saved.State.Current; f == nil || f.StartedAt != now || saved.Effects.Missed > 0 {
 		t.LatestSave = max(t.LatestSave, now, saved.Latest())
 	}
 }

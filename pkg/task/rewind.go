@@ -44,6 +44,9 @@ func (t *Task) Rewind(now Time) bool {
 	for _, at := range []*Time{&s.LastSlot, &s.LastRunAt, &s.LastSuccessAt, &s.FreeSince} {
 		*at = r.past(*at)
 	}
+	if s.Parked != nil && s.Parked.Last.AheadOf(now) {
+		s.Parked, r.changed = nil, true // their time is still to come
+	}
 	if s.Postponed.AheadOf(now.Add(postponement)) {
 		s.Postponed = r.past(s.Postponed)
 	}

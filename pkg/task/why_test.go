@@ -31,10 +31,42 @@ func TestWhyNamesWhatIsInTheWay(t *testing.T) {
 		"waiting for extract to succeed": func(s *story, _ *Cluster) {
 			s.edit(func(spec *Spec) { spec.Schedule, spec.After = "", []string{"extract"} })
 		},
+		"no node can take it: a is shutting down": func(s *story, c *Cluster) {
+			s.at("12:00:05")
+			c.Nodes[0].Draining = true
+		},
+		"no node could take it now: a is silent": func(s *story, c *Cluster) {
+			s.Spec.RunsOn = map[string]string{"region": "eu"}
+			c.Nodes = append(c.Nodes, Node{Name: "elsewhere"})
+			c.Nodes[0].Silent = true
+		},
+		"waits for a tick on a node that has room": func(s *story, c *Cluster) {
+			s.at("12:00:05")
+			c.Nodes = append(c.Nodes, Node{Name: "b", Draining: true})
+		},
+		"is silent: its node has stopped renewing its lease. Unless the node is back within 20s": func(s *story, c *Cluster) {
+			s.at("12:00:00").claim()
+			c.Leases = map[int64]Lease{1: {ExpiresAt: clock("12:01:00"), Length: time.Minute}}
+			s.at("12:00:40")
+		},
+		"is silent, and its grace is over": func(s *story, c *Cluster) {
+			s.at("12:00:00").claim()
+			c.Leases = map[int64]Lease{1: {ExpiresAt: clock("12:01:00"), Length: time.Minute}}
+			s.at("14:00:00")
+		},
+		"is stuck: it timed out 1m ago": func(s *story, _ *Cluster) {
+			s.at("12:00:00").claim()
+			s.at("13:01:00")
+		},
+		"is stuck: process 7 may not be signalled.": func(s *story, _ *Cluster) {
+			s.at("12:00:00").claim()
+			s.Stop("canceled by ops")
+			s.State.Current.Stuck = "process 7 may not be signalled"
+		},
 		"Run #1 has been going on a": func(s *story, _ *Cluster) { s.at("12:00:00").claim() },
 	} {
 		s := tell(t, Spec{Schedule: "* * * * *"})
-		cluster := &Cluster{LastTick: s.now, Nodes: []Node{{Labels: map[string]string{"region": "eu"}}}}
+		cluster := &Cluster{LastTick: s.now, Nodes: []Node{{Name: "a", Labels: map[string]string{"region": "eu"}}}}
 		arrange(s, cluster)
 		cluster.Now = s.now
 		if got := s.Why(cluster); !strings.Contains(got, want) {
