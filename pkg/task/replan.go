@@ -13,6 +13,9 @@ func (t *Task) replan(now Time, change func()) {
 		waiting = t.takeWaiting(old, now)
 	}
 	change()
+	if waiting.Count > 0 && !t.Active(now) {
+		waiting = t.missStarted(old, waiting, now)
+	}
 
 	s, err := t.slots()
 	after := max(now, t.State.LastSlot, t.PausedUntil()-1)
@@ -50,6 +53,16 @@ func (t *Task) takeWaiting(s slots, now Time) Span {
 	return Span{}
 }
 
+// missStarted counts the waiting slots whose start has come, and returns the rest.
+func (t *Task) missStarted(s slots, waiting Span, now Time) Span {
+	rest := s.span(max(waiting.First-1, now.Add(-t.jitter())), waiting.Last)
+	t.countMissed(waiting.Count - rest.Count)
+	if rest.Count == 0 {
+		t.State.LastSlot = max(t.State.LastSlot, waiting.Last)
+	}
+	return rest
+}
+
 // placeWaiting decides on waiting slots under a new plan that begins after a time.
 func (t *Task) placeWaiting(s slots, waiting Span, now, after Time) {
 	unchanged := t.PausedUntil() != Never && s.span(waiting.First-1, after) == waiting
@@ -59,7 +72,7 @@ func (t *Task) placeWaiting(s slots, waiting Span, now, after Time) {
 		return
 	}
 	t.State.Parked = &waiting
-	if t.Deleted || t.Active(now) || waiting.Last.Add(t.jitter()) <= now {
+	if t.Deleted || t.Active(now) {
 		t.missParked()
 	}
 }
