@@ -7,31 +7,110 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
+func kindOf(url string) string {
+	if IsSQLite(url) {
+		return "sqlite"
+	}
+	if strings.HasPrefix(url, "mysql") {
+		return "mysql"
+	}
+	return "postgres"
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// outsider is a connection that is none of the store's.
+func outsider(t *testing.T, url string) *sql.DB {
+	db := must(databases.Open(url))
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func version1Dump(kind string) string {
+	return string(must(os.ReadFile("testdata/version1_" + kind + ".sql")))
+}
+
+// eachVersion1 runs a test on each kind of database, as the first release left it.
+func eachVersion1(t *testing.T, test func(t *testing.T, url string, db *sql.DB)) {
+	t.Parallel()
+	databases.Each(t, func(t *testing.T, url string) {
+		db := outsider(t, url)
+		statements := []string{version1Dump(kindOf(url))}
+		if kindOf(url) == "mysql" {
+			statements = strings.Split(strings.TrimSpace(statements[0]), ";\n")
+		}
+		for _, statement := range statements {
+			must(db.Exec(statement))
+		}
+		test(t, url, db)
+	})
+}
+
 // What users have stored must open, whole, in every later build.
 func TestDatabaseOfVersion1OpensWhole(t *testing.T) {
-	dump, err := os.ReadFile("testdata/version1.sql")
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := databases.SQLite(t)
-	raw, err := sql.Open("sqlite", path)
-	if err == nil {
-		_, err = raw.Exec(string(dump))
-		raw.Close()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	f := open(t, path)
+	eachVersion1(t, func(t *testing.T, url string, _ *sql.DB) { checkWhole(t, open(t, url)) })
+}
 
+func TestUpgradedTablesAreThoseOfANewDatabase(t *testing.T) {
+	eachVersion1(t, func(t *testing.T, url string, _ *sql.DB) {
+		upgraded, fresh := view(open(t, url), (*Tx).tables), view(open(t, databases.SQLite(t)), (*Tx).tables)
+		if diff := cmp.Diff(fresh, upgraded, cmp.AllowUnexported(tableColumn{})); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestCopyLeavesAnOlderSourceAsItIs(t *testing.T) {
+	eachVersion1(t, func(t *testing.T, url string, db *sql.DB) {
+		must(db.Exec("CREATE TABLE invoices (id BIGINT)"))
+		target := databases.SQLite(t)
+		copyAll := func() error {
+			from, to := Options{URL: url, Clock: atStart}, Options{URL: target, Clock: atStart}
+			return Copy(t.Context(), from, to, func(string, int) {})
+		}
+
+		must(db.Exec("ALTER TABLE tickrun_groups ADD COLUMN colour BIGINT"))
+		if err := copyAll(); err == nil || !strings.Contains(err.Error(), "tickrun_groups") {
+			t.Fatalf("got %v, want a refusal to lose a column", err)
+		}
+		must(db.Exec("ALTER TABLE tickrun_groups DROP COLUMN colour"))
+		if err := copyAll(); err != nil {
+			t.Fatal(err)
+		}
+
+		want(t, "the source's version", ask(db, "SELECT value FROM tickrun_settings WHERE name = 'schema'"), "1")
+		checkWhole(t, open(t, target))
+	})
+}
+
+func atStart(task.Time) task.Time { return start }
+
+// ask returns a query's only value, or its error.
+func ask(db *sql.DB, query string) string {
+	var value string
+	if err := db.QueryRow(query).Scan(&value); err != nil {
+		return "error: " + err.Error()
+	}
+	return value
+}
+
+func checkWhole(t *testing.T, f *fixture) {
+	dump := version1Dump("sqlite")
 	for _, name := range []string{"备份", "retrying", "failing", "child", "paused", "running"} {
 		loaded := f.task(name)
 		for _, text := range []string{encode(&loaded.Spec), encode(&loaded.State)} {
-			if !strings.Contains(string(dump), "'"+text+"'") {
+			if !strings.Contains(dump, "'"+text+"'") {
 				t.Errorf("task %s now reads as %s", name, text)
 			}
 		}

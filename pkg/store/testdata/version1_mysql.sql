@@ -1,0 +1,216 @@
+-- The SQLite database beside this, as the release of schema version 1 copied it to MariaDB. Never edit it.
+CREATE TABLE `tickrun_audit` (
+  `id` bigint(20) NOT NULL AUTO_INCREMENT,
+  `created_at` bigint(20) NOT NULL,
+  `actor` varchar(255) NOT NULL,
+  `action` varchar(255) NOT NULL,
+  `subject` varchar(255) NOT NULL,
+  `detail` mediumtext NOT NULL,
+  PRIMARY KEY (`id`),
+  KEY `tickrun_audit_subject` (`subject`,`id`)
+) ENGINE=InnoDB AUTO_INCREMENT=19 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_audit` VALUES (1,1798882037046,'--tasks','group.create','reports','limit 2');
+INSERT INTO `tickrun_audit` VALUES (2,1798882037046,'--tasks','channel.create','ops','webhook ${secret:OPS_URL}');
+INSERT INTO `tickrun_audit` VALUES (3,1798882037046,'--tasks','task.create','备份','30 2 * * *: echo done');
+INSERT INTO `tickrun_audit` VALUES (4,1798882037046,'--tasks','task.create','retrying','no schedule: exit 3');
+INSERT INTO `tickrun_audit` VALUES (5,1798882037046,'--tasks','task.create','failing','no schedule: exit 4');
+INSERT INTO `tickrun_audit` VALUES (6,1798882037046,'--tasks','task.create','child','no schedule: true');
+INSERT INTO `tickrun_audit` VALUES (7,1798882037046,'--tasks','task.create','paused','@hourly: POST https://shop.example/sync');
+INSERT INTO `tickrun_audit` VALUES (8,1798882037046,'--tasks','task.create','running','no schedule: echo so far; sleep 60');
+INSERT INTO `tickrun_audit` VALUES (9,1798882037046,'--tasks','task.create','deleted','no schedule: true');
+INSERT INTO `tickrun_audit` VALUES (10,1798882038053,'TICKRUN_TOKEN','task.run','备份','run #1 for slot 2027-01-02T09:27:18Z');
+INSERT INTO `tickrun_audit` VALUES (11,1798882038069,'TICKRUN_TOKEN','task.run','retrying','run #1 for slot 2027-01-02T09:27:18Z');
+INSERT INTO `tickrun_audit` VALUES (12,1798882038078,'TICKRUN_TOKEN','task.run','failing','run #1 for slot 2027-01-02T09:27:18Z');
+INSERT INTO `tickrun_audit` VALUES (13,1798882038088,'TICKRUN_TOKEN','task.run','deleted','run #1 for slot 2027-01-02T09:27:18Z');
+INSERT INTO `tickrun_audit` VALUES (14,1798882038097,'TICKRUN_TOKEN','task.delete','deleted','no schedule: true');
+INSERT INTO `tickrun_audit` VALUES (15,1798882038104,'TICKRUN_TOKEN','task.backfill','paused','3 slots from 2027-01-01T00:00:00Z to 2027-01-01T02:00:01Z');
+INSERT INTO `tickrun_audit` VALUES (16,1798882038109,'TICKRUN_TOKEN','task.pause','paused','with no end: upgrade');
+INSERT INTO `tickrun_audit` VALUES (17,1798882038114,'TICKRUN_TOKEN','token.create','grafana','role read, with no end');
+INSERT INTO `tickrun_audit` VALUES (18,1798882038119,'TICKRUN_TOKEN','task.run','running','run #1 for slot 2027-01-02T09:27:18Z');
+CREATE TABLE `tickrun_channels` (
+  `name` varchar(255) NOT NULL,
+  `spec` mediumtext NOT NULL,
+  `next_at` bigint(20) NOT NULL,
+  `through_id` bigint(20) NOT NULL,
+  `sent_at` bigint(20) NOT NULL,
+  `failures` bigint(20) NOT NULL,
+  `error` mediumtext NOT NULL,
+  PRIMARY KEY (`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_channels` VALUES ('ops','{\"name\":\"ops\",\"type\":\"webhook\",\"url\":\"${secret:OPS_URL}\",\"secret\":\"${secret:OPS_KEY}\"}',1798882043081,1,0,1,'secret OPS_URL is missing or empty on this node; set TICKRUN_SECRET_OPS_URL, or put a file OPS_URL in --secrets-dir');
+CREATE TABLE `tickrun_groups` (
+  `name` varchar(255) NOT NULL,
+  `run_limit` bigint(20) NOT NULL,
+  PRIMARY KEY (`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_groups` VALUES ('reports',2);
+CREATE TABLE `tickrun_leases` (
+  `id` bigint(20) NOT NULL,
+  `node` varchar(255) NOT NULL,
+  `expires_at` bigint(20) NOT NULL,
+  PRIMARY KEY (`id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_leases` VALUES (8852782052730494607,'a',1798882098054);
+CREATE TABLE `tickrun_links` (
+  `kind` varchar(255) NOT NULL,
+  `value` varchar(255) NOT NULL,
+  `task_id` bigint(20) NOT NULL,
+  PRIMARY KEY (`kind`,`value`,`task_id`),
+  KEY `tickrun_links_task` (`task_id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_links` VALUES ('group','reports',6);
+INSERT INTO `tickrun_links` VALUES ('parent','failing',4);
+INSERT INTO `tickrun_links` VALUES ('parent','备份',4);
+INSERT INTO `tickrun_links` VALUES ('tag','db',1);
+CREATE TABLE `tickrun_live` (
+  `id` bigint(20) NOT NULL AUTO_INCREMENT,
+  `task_id` bigint(20) NOT NULL,
+  `number` bigint(20) NOT NULL,
+  `start_offset` bigint(20) NOT NULL,
+  `end_offset` bigint(20) NOT NULL,
+  `data` mediumblob NOT NULL,
+  PRIMARY KEY (`id`),
+  KEY `tickrun_live_run` (`task_id`,`number`)
+) ENGINE=InnoDB AUTO_INCREMENT=2 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_live` VALUES (1,6,1,0,7,0x736F206661720A);
+CREATE TABLE `tickrun_nodes` (
+  `name` varchar(255) NOT NULL,
+  `seen_at` bigint(20) NOT NULL,
+  `last_tick` bigint(20) NOT NULL,
+  `detail` mediumtext NOT NULL,
+  PRIMARY KEY (`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_nodes` VALUES ('a',1798882037045,0,'{\"name\":\"a\",\"version\":\"dev\",\"labels\":{\"node\":\"a\"}}');
+CREATE TABLE `tickrun_outbox` (
+  `id` bigint(20) NOT NULL AUTO_INCREMENT,
+  `channel` varchar(255) NOT NULL,
+  `created_at` bigint(20) NOT NULL,
+  `event` mediumtext NOT NULL,
+  PRIMARY KEY (`id`),
+  KEY `tickrun_outbox_channel` (`channel`,`id`)
+) ENGINE=InnoDB AUTO_INCREMENT=2 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_outbox` VALUES (1,'ops',1798882038080,'{\"kind\":\"failure\",\"task\":\"failing\",\"at\":\"2027-01-02T09:27:18.08Z\",\"number\":1,\"outcome\":\"failed\",\"detail\":\"exit status 4\"}');
+CREATE TABLE `tickrun_runs` (
+  `started_at` bigint(20) NOT NULL,
+  `task_id` bigint(20) NOT NULL,
+  `number` bigint(20) NOT NULL,
+  `outcome` varchar(255) NOT NULL,
+  `detail` mediumtext NOT NULL,
+  `output_size` bigint(20) NOT NULL,
+  `output` mediumblob DEFAULT NULL,
+  PRIMARY KEY (`started_at`,`task_id`,`number`),
+  UNIQUE KEY `tickrun_runs_task` (`task_id`,`number`),
+  KEY `tickrun_runs_outcome` (`outcome`,`started_at`,`task_id`,`number`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_runs` VALUES (1798882038054,1,1,'succeeded','{\"slot\":1798882038000,\"finished_at\":1798882038059,\"exectime\":0.005959,\"attempt\":1,\"cause\":\"manual\",\"node\":\"a\",\"exit_code\":0}',5,0x646F6E650A);
+INSERT INTO `tickrun_runs` VALUES (1798882038069,2,1,'failed','{\"slot\":1798882038000,\"finished_at\":1798882038070,\"exectime\":0.001128,\"attempt\":1,\"cause\":\"manual\",\"node\":\"a\",\"exit_code\":3,\"error\":\"exit status 3\"}',0,NULL);
+INSERT INTO `tickrun_runs` VALUES (1798882038079,3,1,'failed','{\"slot\":1798882038000,\"finished_at\":1798882038079,\"exectime\":0.000974,\"attempt\":1,\"cause\":\"manual\",\"node\":\"a\",\"exit_code\":4,\"error\":\"exit status 4\"}',0,NULL);
+INSERT INTO `tickrun_runs` VALUES (1798882038089,7,1,'succeeded','{\"slot\":1798882038000,\"finished_at\":1798882038090,\"exectime\":0.001035,\"attempt\":1,\"cause\":\"manual\",\"node\":\"a\",\"exit_code\":0}',0,NULL);
+CREATE TABLE `tickrun_seats` (
+  `task_id` bigint(20) NOT NULL,
+  `group_name` varchar(255) NOT NULL,
+  PRIMARY KEY (`task_id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_seats` VALUES (6,'reports');
+CREATE TABLE `tickrun_sessions` (
+  `hash` varchar(255) NOT NULL,
+  `kind` varchar(255) NOT NULL,
+  `token` varchar(255) NOT NULL,
+  `expires_at` bigint(20) NOT NULL,
+  PRIMARY KEY (`hash`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `tickrun_settings` (
+  `name` varchar(255) NOT NULL,
+  `value` mediumtext NOT NULL,
+  PRIMARY KEY (`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_settings` VALUES ('hold','null');
+INSERT INTO `tickrun_settings` VALUES ('prune','null');
+INSERT INTO `tickrun_settings` VALUES ('schema','1');
+INSERT INTO `tickrun_settings` VALUES ('seats','null');
+CREATE TABLE `tickrun_states` (
+  `id` bigint(20) NOT NULL,
+  `revision` bigint(20) NOT NULL,
+  `version` bigint(20) NOT NULL DEFAULT 0,
+  `deleted` smallint(6) NOT NULL DEFAULT 0,
+  `kind` smallint(6) NOT NULL DEFAULT 0,
+  `placement` bigint(20) NOT NULL DEFAULT 0,
+  `timeout_ms` bigint(20) NOT NULL DEFAULT 0,
+  `group_name` varchar(255) NOT NULL DEFAULT '',
+  `status` smallint(6) NOT NULL DEFAULT 0,
+  `number` bigint(20) NOT NULL DEFAULT 0,
+  `lease_id` bigint(20) NOT NULL DEFAULT 0,
+  `stop_at` bigint(20) NOT NULL DEFAULT 0,
+  `paused_until` bigint(20) NOT NULL DEFAULT 0,
+  `due_at` bigint(20) NOT NULL DEFAULT 0,
+  `overdue_at` bigint(20) NOT NULL DEFAULT 0,
+  `overdue_told` smallint(6) NOT NULL DEFAULT 0,
+  `failing` smallint(6) NOT NULL DEFAULT 0,
+  `last_failure` bigint(20) NOT NULL DEFAULT 0,
+  `last_run_at` bigint(20) NOT NULL DEFAULT 0,
+  `exectime_us` bigint(20) NOT NULL DEFAULT 0,
+  `state` mediumtext NOT NULL,
+  PRIMARY KEY (`id`),
+  KEY `tickrun_states_due` (`kind`,`due_at`),
+  KEY `tickrun_states_stop` (`stop_at`),
+  KEY `tickrun_states_paused` (`paused_until`),
+  KEY `tickrun_states_failing` (`failing`),
+  KEY `tickrun_states_deleted` (`deleted`),
+  KEY `tickrun_states_placed` (`placement`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_states` VALUES (1,3,1,0,0,0,1200000,'',0,1,0,0,0,1798914756201,1798914846201,0,0,0,1798882038054,5959,'{\"number\":1,\"next_slot\":1798914600000,\"runs\":1,\"last_success_at\":1798882038059,\"last_run_at\":1798882038054,\"free_since\":1798882038061,\"exectime_us\":5959,\"recent\":\"s\"}');
+INSERT INTO `tickrun_states` VALUES (2,3,1,0,0,0,0,'',2,1,0,0,0,1798885638071,1798885728071,0,1,1,1798882038069,1128,'{\"number\":1,\"retry\":{\"slot\":1798882038000,\"due\":1798885638071,\"attempt\":2,\"cause\":\"manual\",\"outcome\":\"failed\",\"error\":\"exit status 3\"},\"runs\":1,\"failures\":1,\"consecutive_failures\":1,\"last_failure\":1,\"last_run_at\":1798882038069,\"free_since\":1798882038071,\"exectime_us\":1128,\"recent\":\"f\"}');
+INSERT INTO `tickrun_states` VALUES (3,3,1,0,0,0,0,'',2,1,0,0,0,4503599627370496,4503599627370496,0,1,1,1798882038079,974,'{\"number\":1,\"runs\":1,\"failures\":1,\"consecutive_failures\":1,\"last_failure\":1,\"last_run_at\":1798882038079,\"free_since\":1798882038080,\"exectime_us\":974,\"recent\":\"f\",\"failure_told\":true}');
+INSERT INTO `tickrun_states` VALUES (4,2,1,0,0,7616900266770818207,0,'',0,0,0,0,0,1798882038080,1798882128080,0,0,0,0,0,'{\"chain\":{\"slot\":1798882038000,\"due\":1798882038080},\"parents\":[\"备份\"]}');
+INSERT INTO `tickrun_states` VALUES (5,2,1,0,1,0,0,'',0,0,0,0,4503599627370496,4503599627370496,4503599627370496,0,0,0,0,0,'{\"backfill\":{\"next\":1798761600000,\"last\":1798768800000,\"total\":3,\"due\":1798882038104,\"schedule\":\"@hourly\"},\"pause\":{\"by\":\"TICKRUN_TOKEN\",\"reason\":\"upgrade\",\"since\":1798882038109,\"until\":4503599627370496}}');
+INSERT INTO `tickrun_states` VALUES (6,2,1,0,0,0,0,'reports',1,1,8852782052730494607,0,0,1798882038119,4503599627370496,0,0,0,0,0,'{\"number\":1,\"current\":{\"slot\":1798882038000,\"due\":1798882038119,\"started_at\":1798882038120,\"attempt\":1,\"cause\":\"manual\",\"node\":\"a\",\"lease\":8852782052730494607,\"seated\":true}}');
+INSERT INTO `tickrun_states` VALUES (7,4,2,1,0,0,0,'',0,1,0,0,0,4503599627370496,4503599627370496,0,0,0,1798882038089,1035,'{\"number\":1,\"runs\":1,\"last_success_at\":1798882038090,\"last_run_at\":1798882038089,\"free_since\":1798882038090,\"exectime_us\":1035,\"recent\":\"s\"}');
+CREATE TABLE `tickrun_tasks` (
+  `id` bigint(20) NOT NULL,
+  `name` varchar(255) NOT NULL,
+  `folded_name` varchar(255) NOT NULL,
+  `version` bigint(20) NOT NULL,
+  `spec` mediumtext NOT NULL,
+  PRIMARY KEY (`id`),
+  UNIQUE KEY `tickrun_tasks_name` (`name`),
+  KEY `tickrun_tasks_search` (`id`,`folded_name`,`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_tasks` VALUES (1,'备份','备份',1,'{\"name\":\"备份\",\"tags\":[\"db\"],\"schedule\":\"30 2 * * *\",\"timezone\":\"Asia/Shanghai\",\"jitter\":\"5m\",\"command\":\"echo done\",\"dir\":\"/\",\"env\":{\"A\":\"b\"},\"timeout\":\"20m\"}');
+INSERT INTO `tickrun_tasks` VALUES (2,'retrying','retrying',1,'{\"name\":\"retrying\",\"command\":\"exit 3\",\"retries\":2,\"retry_delay\":\"1h\"}');
+INSERT INTO `tickrun_tasks` VALUES (3,'failing','failing',1,'{\"name\":\"failing\",\"command\":\"exit 4\"}');
+INSERT INTO `tickrun_tasks` VALUES (4,'child','child',1,'{\"name\":\"child\",\"after\":[\"备份\",\"failing\"],\"after_failure\":[\"failing\"],\"command\":\"true\",\"runs_on\":{\"region\":\"eu\"}}');
+INSERT INTO `tickrun_tasks` VALUES (5,'paused','paused',1,'{\"name\":\"paused\",\"schedule\":\"@hourly\",\"http\":{\"method\":\"POST\",\"url\":\"https://shop.example/sync\",\"body\":\"x\"},\"missed\":\"all\",\"overlap\":\"queue\"}');
+INSERT INTO `tickrun_tasks` VALUES (6,'running','running',1,'{\"name\":\"running\",\"command\":\"echo so far; sleep 60\",\"group\":\"reports\"}');
+INSERT INTO `tickrun_tasks` VALUES (7,'deleted','',2,'');
+CREATE TABLE `tickrun_tokens` (
+  `hash` varchar(255) NOT NULL,
+  `name` varchar(255) NOT NULL,
+  `role` varchar(255) NOT NULL,
+  `created_by` varchar(255) NOT NULL,
+  `created_at` bigint(20) NOT NULL,
+  `expires_at` bigint(20) NOT NULL,
+  PRIMARY KEY (`hash`),
+  UNIQUE KEY `tickrun_tokens_name` (`name`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_tokens` VALUES ('77a379679fdcf080bee4199353e0fe58d96d5a62bd92406a4a23874e55980274','grafana','read','TICKRUN_TOKEN',1798882038114,4503599627370496);
+CREATE TABLE `tickrun_totals` (
+  `shard` bigint(20) NOT NULL,
+  `totals` mediumtext NOT NULL,
+  PRIMARY KEY (`shard`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `tickrun_totals` VALUES (0,'{\"outcomes\":{\"failed\":2,\"succeeded\":2},\"exectime\":{\"counts\":[4,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0],\"sum\":0.009095999999999998},\"lateness\":{\"counts\":[4,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0],\"sum\":0.003},\"hours\":{\"1798880400000\":{\"runs\":4,\"failures\":2}}}');
+INSERT INTO `tickrun_totals` VALUES (1,'{}');
+INSERT INTO `tickrun_totals` VALUES (2,'{}');
+INSERT INTO `tickrun_totals` VALUES (3,'{}');
+INSERT INTO `tickrun_totals` VALUES (4,'{}');
+INSERT INTO `tickrun_totals` VALUES (5,'{}');
+INSERT INTO `tickrun_totals` VALUES (6,'{}');
+INSERT INTO `tickrun_totals` VALUES (7,'{}');
+INSERT INTO `tickrun_totals` VALUES (8,'{}');
+INSERT INTO `tickrun_totals` VALUES (9,'{}');
+INSERT INTO `tickrun_totals` VALUES (10,'{}');
+INSERT INTO `tickrun_totals` VALUES (11,'{}');
+INSERT INTO `tickrun_totals` VALUES (12,'{}');
+INSERT INTO `tickrun_totals` VALUES (13,'{}');
+INSERT INTO `tickrun_totals` VALUES (14,'{}');
+INSERT INTO `tickrun_totals` VALUES (15,'{}');
