@@ -139,7 +139,8 @@ func (m *migrator) advance(tx *Tx, found schema) (turn, error) {
 		return lookAgain, err
 	}
 	// The position goes first, as MySQL may commit each by itself.
-	if err := tx.setSetting(settingUpgrade, position{Version: found.version + 1}); err != nil {
+	end := position{Version: found.version, Step: len(m.store.migrations[found.version-1])}
+	if err := tx.setSetting(settingUpgrade, end); err != nil {
 		return goOn, err
 	}
 	return goOn, tx.setSetting(settingSchema, m.target)
@@ -162,12 +163,6 @@ func (m *migrator) step(tx *Tx, found schema) (err error) {
 		return tx.setSetting(settingSchema, m.target)
 	}
 	steps := m.store.migrations[at.Version-1]
-	if at.Step == 0 && at.After == 0 {
-		// Transactions that read the old version must end before anything changes.
-		if err := m.store.dialect.awaitTransactions(tx); err != nil {
-			return err
-		}
-	}
 	switch {
 	case at.Step < len(steps):
 		m.store.report(at.describe(len(steps) + 1))
@@ -176,6 +171,8 @@ func (m *migrator) step(tx *Tx, found schema) (err error) {
 			at.Step++
 		}
 	case at.Version < m.target:
+		// Transactions that read the old version must end before anything changes.
+		err = m.store.dialect.awaitTransactions(tx)
 		at = position{Version: at.Version + 1}
 	default:
 		m.store.report(at.describe(len(steps) + 1))

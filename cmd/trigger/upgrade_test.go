@@ -1,0 +1,242 @@
+package main_test
+
+import (
+	"database/sql"
+	"flag"
+	"fmt"
+	"hash/fnv"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/nodes"
+)
+
+var releasedRuns = flag.Int("released-runs", 100, "how many runs the released build records before the upgrade")
+
+func (c *cluster) startReleased(name string, args ...string) *node {
+	c.t.Helper()
+	return &node{nodes.Start(c.t, nodes.Options{
+		Program: nodes.BuildReleased(c.t, "trigger"), Database: c.url, Env: c.env,
+		Args: slices.Concat([]string{"--node", name}, args),
+	}), c.t}
+}
+
+func (c *cluster) number(query string) (number int) {
+	c.t.Helper()
+	db := c.open()
+	defer db.Close()
+	check(c.t, db.QueryRow(query).Scan(&number))
+	return number
+}
+
+// releasedColumns names each table's columns in the released schema, but for
+// those that an upgrade is meant to change.
+var releasedColumns = map[string]string{
+	"tasks": "id, name, folded_name, spec", "links": "*", "totals": "*", "groups": "*", "seats": "*", "tokens": "*",
+	"sessions": "*", "audit": "*", "outbox": "id, channel, created_at, event", "leases": "id, node, expires_at",
+	"channels": "name, next_at, through_id, sent_at, failures, error", "nodes": "name, seen_at, last_tick",
+	"runs": "started_at, task_id, number, outcome, detail, output_size, output", "live": "*",
+	"states": "id, version, deleted, kind, placement, status, number, lease_id, due_at, last_run_at, state",
+}
+
+// fingerprints sums up each table's rows. No table may be empty.
+func (c *cluster) fingerprints() map[string]string {
+	c.t.Helper()
+	db := c.open()
+	defer db.Close()
+	all := map[string]string{}
+	for table, columns := range releasedColumns {
+		query := fmt.Sprintf("SELECT %s FROM tickrun_%s", columns, table)
+		if table == "nodes" {
+			query += " WHERE name = 'old'"
+		}
+		rows, err := db.Query(query)
+		check(c.t, err)
+		names, err := rows.Columns()
+		check(c.t, err)
+		values := pluck(names, func(string) any { return new(sql.RawBytes) })
+		var count, sum uint64
+		for ; rows.Next(); count++ {
+			check(c.t, rows.Scan(values...))
+			digest := fnv.New64a()
+			for _, value := range values {
+				fmt.Fprintf(digest, "%s|", *value.(*sql.RawBytes))
+			}
+			sum += digest.Sum64()
+		}
+		check(c.t, rows.Err())
+		if count == 0 {
+			c.t.Errorf("tickrun_%s is empty", table)
+		}
+		all[table] = fmt.Sprint(count, " rows, sum ", sum)
+	}
+	return all
+}
+
+// useEveryTable leaves a database as the released build does when it is killed.
+func useEveryTable(t *testing.T, c *cluster) (token string, export task.Definitions) {
+	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/alerts" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		fmt.Fprint(w, "done")
+	}))
+	t.Cleanup(app.Close)
+	old := c.startReleased("old", "--self-tick", "--tasks", c.write("tasks.yaml", fmt.Sprintf(`
+channels: [{name: ops, type: slack, url: %s/alerts}]
+groups: [{name: reports, limit: 3}]
+tasks:
+- {name: 备份, tags: [db], command: 'printf "\0\377😀"'}
+- {name: fails, after: [备份], command: exit 1}
+- {name: deleted, command: "true"}
+- {name: killed, group: reports, command: "echo so far; . $WORK/hold"}
+%s`, app.URL, many(max(50, *releasedRuns/100), "load", `schedule: "@every 1s", http: {url: `+app.URL+`}`))))
+	old.run("备份")
+	old.awaitRun("fails", 1)
+	old.run("deleted")
+	old.Taskctl("rm", "deleted", "--yes")
+	token = strings.TrimSpace(old.Taskctl("token", "create", "viewer", "--role", "read"))
+	old.Taskctl("open")
+	old.begin("killed")
+	old.await("output is shared", func() bool { return c.number("SELECT COUNT(*) FROM tickrun_live") > 0 })
+	for c.number("SELECT COUNT(*) FROM tickrun_runs") < *releasedRuns && !old.Exited() {
+		time.Sleep(time.Second + time.Duration(*releasedRuns)*5*time.Microsecond)
+	}
+	export = decode[task.Definitions](t, old.get("/v1/export"))
+	old.Kill()
+	// Its lease lapses, with every claim before that.
+	c.execute("UPDATE tickrun_leases SET expires_at = " + fmt.Sprint(time.Now().UnixMilli()))
+	return token, export
+}
+
+func TestDatabaseOfTheReleaseOpensWhole(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *cluster) {
+		token, export := useEveryTable(t, c)
+		before := c.fingerprints()
+		if !store.IsSQLite(c.url) {
+			killHalfwayThroughTheUpgrade(t, c)
+		}
+
+		began := time.Now()
+		n := c.start("new")
+		t.Logf("with %s, the node was up after %s", before["runs"], time.Since(began))
+
+		same(t, "the tables", c.fingerprints(), before)
+		same(t, "definitions", decode[task.Definitions](t, n.get("/v1/export")), export)
+		same(t, "output", n.output("备份", 1), "\x00\xff😀")
+		same(t, "requests with no target", c.number("SELECT COUNT(*) FROM tickrun_states WHERE kind = "+
+			fmt.Sprint(int(task.KindHTTP))+" AND deleted = 0 AND target = 0"), 0)
+		status, _ := n.request(token, http.MethodGet, "/v1/tasks")
+		same(t, "status with the old token", status, http.StatusOK)
+		n.tickUntil("the dead node's run is swept", func() bool { return n.task("killed").CurrentRun == nil })
+		same(t, "its outcome", n.awaitRun("killed", 1).Outcome, task.Lost)
+		same(t, "the next run", n.run("备份").Number, 2)
+	})
+}
+
+func killHalfwayThroughTheUpgrade(t *testing.T, c *cluster) {
+	db := c.open()
+	defer db.Close()
+	reader, err := db.Begin()
+	check(t, err)
+	check(t, reader.QueryRow("SELECT COUNT(*) FROM tickrun_leases").Scan(new(int)))
+	n := c.launch("killed")
+	n.awaitLog("waits for a table")
+	n.Kill()
+	check(t, reader.Rollback())
+	same(t, "upgrades under way", c.number("SELECT COUNT(*) FROM tickrun_settings WHERE name = 'upgrade'"), 1)
+}
+
+func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *cluster) {
+		file := c.write("tasks.yaml", "tasks:\n- {name: held, runs_on: {node: old-c}, command: . $WORK/hold}\n"+
+			many(5, "busy", `schedule: "@every 1s", command: ". $WORK/mark; sleep 0.3"`))
+		oldA := c.startReleased("old-a", "--self-tick", "--tasks", file)
+		oldB, left := c.startReleased("old-b", "--self-tick"), c.startReleased("old-c", "--self-tick")
+		nodes.Build(t, "trigger") // now, and not while the held run grows old
+		oldA.awaitRun("busy-0", 2)
+		oldA.stop()
+		left.begin("held")
+		c.awaitMark("start held#1")
+
+		// The first new node is killed as it waits, and the second carries on.
+		first := c.launch("new-a", "--self-tick")
+		first.awaitLog("held #1 on old-c")
+		first.Kill()
+		a := c.launch("new-a", "--self-tick")
+		a.awaitWaiting()
+		a.await("it says why", func() bool {
+			return strings.Contains(a.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready"), "held #1 on old-c")
+		})
+		c.release()
+		a.AwaitListening()
+		upgraded := time.Now()
+		same(t, "the run that it waited for", a.awaitRun("held", 1).Outcome, task.Succeeded)
+		oldB.stop()
+		b := c.start("new-b", "--self-tick")
+
+		checkShutOut(t, c, left)
+		b.awaitRun("busy-0", int(b.task("busy-0").RunNumber)+3)
+		a.stop()
+		b.stop()
+		same(t, "runs of old nodes since the upgrade", c.number(fmt.Sprint(
+			"SELECT COUNT(*) FROM tickrun_runs WHERE detail LIKE '%old-%' AND started_at > ", upgraded.UnixMilli())), 0)
+		same(t, "runs that did not succeed", c.number("SELECT COUNT(*) FROM tickrun_runs WHERE outcome <> 'succeeded'"), 0)
+		started := slices.DeleteFunc(c.marks(), func(mark string) bool { return !strings.HasPrefix(mark, "busy") })
+		same(t, "runs recorded", c.number("SELECT COUNT(*) FROM tickrun_runs"), len(started)+1)
+		same(t, "slots started", len(slices.Compact(slices.Sorted(slices.Values(started)))), len(started))
+
+		left.stop()
+		again := nodes.Launch(t, nodes.Options{Program: nodes.BuildReleased(t, "trigger"), Database: c.url})
+		same(t, "exit code of an old node that is started again", again.Wait(), 1)
+		says(t, again.Log(), "newer Tickrun")
+	})
+}
+
+func checkShutOut(t *testing.T, c *cluster, old *node) {
+	const lastTick = "SELECT last_tick FROM tickrun_nodes WHERE name = 'old-c'"
+	ticked := c.number(lastTick)
+	for _, request := range []string{
+		"GET /v1/status", "GET /v1/channels", "DELETE /v1/tasks/held",
+		"POST /v1/tasks/held/run", "POST /v1/tasks/held/pause", "POST /v1/pause",
+	} {
+		method, path, _ := strings.Cut(request, " ")
+		old.answers(http.StatusServiceUnavailable, method, path)
+	}
+	old.applyExits(1, `tasks: [{name: held, command: date}]`)
+	old.applyExits(1, `tasks: [{name: added, command: date}]`)
+	for range 2 {
+		if status, body := old.request(nodes.Token, http.MethodPost, "/tick?window=1s"); status == http.StatusOK {
+			same(t, "an old node's tick", decode[api.TickResult](t, body), api.TickResult{})
+		}
+	}
+	same(t, "the last tick that it noted", c.number(lastTick), ticked)
+}
+
+func TestNodeDrainsWhenItMeetsANewerSchema(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *cluster) {
+		n := c.start("a", "--self-tick", "--drain", "1s")
+		n.apply(`tasks: [{name: held, command: . $WORK/hold}, {name: child, after: [held], command: . $WORK/mark}]`)
+		n.begin("held")
+		c.awaitMark("start held#1")
+
+		c.execute("UPDATE tickrun_settings SET value = '999' WHERE name = 'schema'")
+		n.awaitLog("newer Tickrun")
+		says(t, n.applyExits(1, `tasks: [{name: added, command: date}]`), "newer Tickrun")
+		n.answers(http.StatusServiceUnavailable, http.MethodPost, "/sweep")
+		n.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
+		time.Sleep(1500 * time.Millisecond) // past --drain, which is for signals
+		c.release()
+
+		same(t, "exit code", n.Wait(), 1)
+		same(t, "runs recorded", c.number("SELECT COUNT(*) FROM tickrun_runs WHERE outcome = 'succeeded'"), 1)
+		same(t, "marks", c.marks(), []string{"start held#1", "end held#1"})
+	})
+}
