@@ -103,7 +103,7 @@ tasks:
 	old.run("deleted")
 	old.Taskctl("rm", "deleted", "--yes")
 	token = strings.TrimSpace(old.Taskctl("token", "create", "viewer", "--role", "read"))
-	old.Taskctl("open")
+	old.Taskctl("open", "--print")
 	old.begin("killed")
 	old.await("output is shared", func() bool { return c.number("SELECT COUNT(*) FROM tickrun_live") > 0 })
 	for c.number("SELECT COUNT(*) FROM tickrun_runs") < *releasedRuns && !old.Exited() {
@@ -186,13 +186,14 @@ func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
 		b.awaitRun("busy-0", int(b.task("busy-0").RunNumber)+3)
 		a.stop()
 		b.stop()
-		same(t, "runs of old nodes since the upgrade", c.number(fmt.Sprint(
-			"SELECT COUNT(*) FROM tickrun_runs WHERE detail LIKE '%old-%' AND started_at > ", upgraded.UnixMilli())), 0)
+		lastOld := c.number("SELECT MAX(started_at) FROM tickrun_runs WHERE detail LIKE '%old-%'")
+		same(t, "an old node ran something after the upgrade", int64(lastOld) > upgraded.UnixMilli(), false)
 		same(t, "runs that did not succeed", c.number("SELECT COUNT(*) FROM tickrun_runs WHERE outcome <> 'succeeded'"), 0)
 		started := slices.DeleteFunc(c.marks(), func(mark string) bool { return !strings.HasPrefix(mark, "busy") })
 		same(t, "runs recorded", c.number("SELECT COUNT(*) FROM tickrun_runs"), len(started)+1)
 		same(t, "slots started", len(slices.Compact(slices.Sorted(slices.Values(started)))), len(started))
 
+		checkSweepsNothing(t, c, left)
 		left.stop()
 		again := nodes.Launch(t, nodes.Options{Program: nodes.BuildReleased(t, "trigger"), Database: c.url})
 		same(t, "exit code of an old node that is started again", again.Wait(), 1)
@@ -205,11 +206,12 @@ func checkShutOut(t *testing.T, c *cluster, old *node) {
 	ticked := c.number(lastTick)
 	for _, request := range []string{
 		"GET /v1/status", "GET /v1/channels", "DELETE /v1/tasks/held",
-		"POST /v1/tasks/held/run", "POST /v1/tasks/held/pause", "POST /v1/pause",
+		"POST /v1/tasks/held/run", "POST /v1/tasks/held/pause",
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		old.answers(http.StatusServiceUnavailable, method, path)
 	}
+	says(t, exits(t, 1, old.Command("pause", "--all")), "unavailable")
 	old.applyExits(1, `tasks: [{name: held, command: date}]`)
 	old.applyExits(1, `tasks: [{name: added, command: date}]`)
 	for range 2 {
@@ -218,6 +220,20 @@ func checkShutOut(t *testing.T, c *cluster, old *node) {
 		}
 	}
 	same(t, "the last tick that it noted", c.number(lastTick), ticked)
+}
+
+// checkSweepsNothing has a new node fall silent under a run, which so has its grace.
+func checkSweepsNothing(t *testing.T, c *cluster, old *node) {
+	n := c.start("silent")
+	n.apply(`tasks: [{name: backup, command: sleep 600}]`)
+	n.begin("backup")
+	const running = "SELECT COUNT(*) FROM tickrun_states WHERE status = 1"
+	n.await("it runs", func() bool { return c.number(running) == 1 })
+	n.Kill()
+	c.execute("UPDATE tickrun_leases SET expires_at = " + fmt.Sprint(time.Now().UnixMilli()))
+
+	old.answers(http.StatusServiceUnavailable, http.MethodPost, "/sweep")
+	same(t, "runs in progress", c.number(running), 1)
 }
 
 func TestNodeDrainsWhenItMeetsANewerSchema(t *testing.T) {
