@@ -2,6 +2,8 @@ package task
 
 import (
 	"flag"
+	"iter"
+	"slices"
 	"testing"
 	"time"
 
@@ -119,36 +121,99 @@ func TestReleaseLeavesAPauseOfTheTasksOwn(t *testing.T) {
 	s.expect(s.at("12:10:00").claim(), "schedule 12:10:00 attempt 1 missed 0")
 }
 
-// Whatever happens in whatever order, each slot of an active task is run,
-// skipped or missed, exactly once, and a claim leaves nothing due.
-func TestEverySlotIsAccountedForOnce(t *testing.T) {
-	if err := flag.Set("rapid.seed", "7"); err != nil {
-		t.Fatal(err)
+// ledger is a second opinion on the slots of a task that is due every period.
+type ledger struct {
+	*story
+	r *rapid.T
+	// waiting has the slots that came while it was active, and are not accounted for.
+	waiting []Time
+	// forfeit has those whose start the task was not active for.
+	forfeit         map[Time]bool
+	skipped, missed int64
+}
+
+const ledgerPeriod = 10_000
+
+func (l *ledger) pass(halfSeconds int) {
+	for range halfSeconds {
+		l.now += 500
+		if l.now%ledgerPeriod == 0 && l.Active(l.now) {
+			l.waiting = append(l.waiting, l.now)
+		}
+		l.noteForfeits()
 	}
-	const period = 10_000
+}
+
+func (l *ledger) noteForfeits() {
+	// Slots that wait together are kept or dropped together.
+	together := l.jitter() >= ledgerPeriod*time.Millisecond
+	for _, slot := range l.waiting {
+		start := max(slot.Add(l.jitter()), l.now)
+		if l.Deleted || together && !l.Active(l.now) || start < l.now+500 && !l.Active(start) {
+			l.forfeit[slot] = true
+		}
+	}
+}
+
+// audit runs an action, and demands a reason for each slot that it takes.
+func (l *ledger) audit(action func()) {
+	running, skips := l.State.Current, l.Spec.Overlap == "" || l.Spec.Overlap == OverlapSkip
+	action()
+	l.noteForfeits()
+
+	for ; l.skipped < l.State.Skipped; l.skipped++ {
+		l.take("skipped", slices.Backward(l.waiting), func(slot Time) bool {
+			return skips && running != nil && running.Cause == BySchedule &&
+				slot > running.Slot && slot <= running.Slot.Add(l.now.Sub(running.StartedAt))
+		})
+	}
+	var ran Time
+	if f := l.State.Current; running == nil && f != nil && f.Cause == BySchedule && f.Attempt == 1 {
+		ran = f.Slot
+		l.take("run", slices.All(l.waiting), func(slot Time) bool { return slot == ran && slot.Add(l.jitter()) <= l.now })
+	}
+	for ; l.missed < l.State.Missed; l.missed++ {
+		l.take("missed", slices.All(l.waiting), func(slot Time) bool {
+			superseded := l.Spec.Missed != MissedAll && slot < ran
+			tooLate := l.Spec.Missed == MissedSkip && l.now.Sub(slot.Add(l.jitter())) > SkipLateness
+			return l.forfeit[slot] || superseded || tooLate
+		})
+	}
+	if len(l.waiting) > 0 && l.waiting[0] < ran {
+		l.r.Fatalf("slot %s ran before %s was accounted for", hms(ran), hms(l.waiting[0]))
+	}
+}
+
+func (l *ledger) take(how string, slots iter.Seq2[int, Time], rightly func(Time) bool) {
+	for i, slot := range slots {
+		if rightly(slot) {
+			l.waiting = slices.Delete(l.waiting, i, i+1)
+			return
+		}
+	}
+	l.r.Fatalf("at %s a slot was %s, and none of the %d waiting may be", hms(l.now), how, len(l.waiting))
+}
+
+// Whatever happens in whatever order, each slot of an active task is run,
+// skipped or missed, exactly once and for a reason, and a claim leaves nothing due.
+func TestEverySlotIsAccountedForOnce(t *testing.T) {
+	// A pause that ends between a slot and its start takes thousands of tries to come up.
+	for name, value := range map[string]string{"rapid.seed": "7", "rapid.checks": "10000"} {
+		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+			if err := f.Value.Set(value); err != nil {
+				t.Fatal(err)
+			}
+			defer flag.Set(name, f.DefValue) //nolint:errcheck // the default is a good value
+		}
+	}
 	rapid.Check(t, func(r *rapid.T) {
 		s := tell(t, Spec{Schedule: "@every 10s"})
-		spec := s.Spec
-		var slots, ran int64
-		var lastSlot Time
-		r.Repeat(map[string]func(*rapid.T){
-			"wait": func(r *rapid.T) {
-				for range rapid.IntRange(1, 70).Draw(r, "half seconds") {
-					if s.now += 500; s.now%period == 0 && s.Active(s.now) {
-						slots++
-					}
-				}
-			},
+		l, spec := &ledger{story: s, r: r, forfeit: map[Time]bool{}}, s.Spec
+		actions := map[string]func(*rapid.T){
+			"wait": func(r *rapid.T) { l.pass(rapid.IntRange(1, 70).Draw(r, "half seconds")) },
 			"claim": func(r *rapid.T) {
-				if s.claim() == "nothing" {
-					if s.State.Current == nil && s.DueAt() <= s.now {
-						r.Fatal("still due after a claim")
-					}
-				} else if f := s.State.Current; f.Cause == BySchedule && f.Attempt == 1 {
-					if ran++; f.Slot <= lastSlot || f.Slot > s.now {
-						r.Fatalf("slot %s after %s", hms(f.Slot), hms(lastSlot))
-					}
-					lastSlot = f.Slot
+				if s.claim() == "nothing" && s.State.Current == nil && s.DueAt() <= s.now {
+					r.Fatal("still due after a claim")
 				}
 			},
 			"finish": func(r *rapid.T) {
@@ -171,11 +236,15 @@ func TestEverySlotIsAccountedForOnce(t *testing.T) {
 			"delete":   func(*rapid.T) { s.Delete(s.now) },
 			"run":      func(*rapid.T) { _, _ = s.RequestRun(s.now, 0, "") },
 			"cancel":   func(*rapid.T) { _ = s.Cancel(s.now, "") },
-			"backfill": func(*rapid.T) { _, _ = s.StartBackfill(s.now, s.now-3*period, s.now) },
-		})
-		s.Delete(s.now) // counts whatever is still due
-		if counted := ran + s.State.Skipped + s.State.Missed; counted != slots {
-			r.Fatalf("%d slots, but %d ran, %d were skipped and %d missed", slots, ran, s.State.Skipped, s.State.Missed)
+			"backfill": func(*rapid.T) { _, _ = s.StartBackfill(s.now, s.now-3*ledgerPeriod, s.now) },
+		}
+		for name, action := range actions {
+			actions[name] = func(r *rapid.T) { l.audit(func() { action(r) }) }
+		}
+		r.Repeat(actions)
+		l.audit(func() { s.Delete(s.now) }) // counts whatever is still due
+		if len(l.waiting) > 0 {
+			r.Fatalf("%d slots were never accounted for, from %s on", len(l.waiting), hms(l.waiting[0]))
 		}
 		if s.Effects.Skipped != s.State.Skipped || s.Effects.Missed != s.State.Missed {
 			r.Fatal("the overall totals differ from the task's")
