@@ -31,7 +31,7 @@ func checkMarks(found *findings, jobs []job, marks []mark) {
 		if m.End {
 			continue
 		}
-		j, id, slot := named[m.Task], runID{m.Task, m.Number}, slotID{m.Task, m.Slot.Unix()}
+		j, id, slot := named[m.Task], m.id(), slotID{m.Task, m.Slot.Unix()}
 		if started[id] {
 			found.add(once, "%s started twice", id)
 		}
@@ -44,10 +44,10 @@ func checkMarks(found *findings, jobs []job, marks []mark) {
 		if m.At.Before(m.Slot.Add(-clockStep)) {
 			found.add(once, "%s started %s before its slot", id, m.Slot.Sub(m.At))
 		}
-		if m.Overlapped {
+		if m.Overlapped != nil {
 			found.add(noOverlap, "%s started while another run's process held the task's lock", id)
 		}
-		if m.Crowded {
+		if m.Crowded != nil {
 			found.add(groupLimits, "%s started while %d processes of its group were alive", id, groupLimit)
 		}
 	}

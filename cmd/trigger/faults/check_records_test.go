@@ -3,6 +3,7 @@ package faults
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -19,29 +20,27 @@ type trace struct {
 
 func (r *trace) id() runID { return runID{r.Task, r.Number} }
 
-// answered reports whether the node heard the work's own verdict. A request
-// that it gave up on may reach the server late, or go on there.
-func (r *trace) answered() bool { return r.ExitCode != nil || r.HTTPStatus != 0 }
+// answered reports whether the node heard the work's own verdict in time. A
+// request that it gave up on may reach the server late, or go on there.
+func (r *trace) answered() bool {
+	return r.Outcome != task.Lost && (r.ExitCode != nil || r.HTTPStatus != 0)
+}
 
 // checkRecords holds Tickrun's history and metrics against the marks and the rules.
 func checkRecords(found *findings, jobs []job, e *evidence) {
 	traces := matchMarks(found, e)
-	for _, glimpse := range e.glimpses {
-		if runs := e.history[glimpse.Task]; glimpse.Number > int64(len(runs)) {
-			found.add(nothingVanishes, "%s#%d was %s, and is gone", glimpse.Task, glimpse.Number, glimpse.Outcome)
-		} else if final := runs[glimpse.Number-1]; !reflect.DeepEqual(glimpse, final) {
-			found.add(nothingVanishes, "a final record changed from %+v to %+v", glimpse, final)
-		}
-	}
+	checkGlimpses(found, e)
 	groups := map[string][]*trace{}
 	for i := range jobs {
 		j := &jobs[i]
 		runs := traces[j.Name]
 		checkRuns(found, j, runs)
+		checkLateResults(found, runs, e)
 		checkOrder(found, j, runs)
 		checkRetries(found, j, runs)
 		if j.period > 0 && !j.restless {
 			checkSlots(found, j, runs, e)
+			checkSkipped(found, j, runs, e.end)
 		}
 		if len(j.Parents()) > 0 {
 			checkChain(found, j, traces)
@@ -58,6 +57,46 @@ func checkRecords(found *findings, jobs []job, e *evidence) {
 	}
 }
 
+// checkGlimpses checks that no final record changed, but for a late result.
+func checkGlimpses(found *findings, e *evidence) {
+	for _, glimpse := range e.glimpses {
+		id, runs := runID{glimpse.Task, glimpse.Number}, e.history[glimpse.Task]
+		if e.lost.records[id] {
+			continue
+		}
+		if glimpse.Number > int64(len(runs)) {
+			found.add(nothingVanishes, "%s was %s, and is gone", id, glimpse.Outcome)
+			continue
+		}
+		final, want := runs[glimpse.Number-1], glimpse
+		gainedResult := glimpse.Outcome == task.Lost && glimpse.LateOutcome == "" && final.LateOutcome != ""
+		if gainedResult && strings.HasPrefix(final.Error, glimpse.Error) {
+			want.LateOutcome, want.Error = final.LateOutcome, final.Error
+			want.ExitCode, want.HTTPStatus = final.ExitCode, final.HTTPStatus
+		}
+		if !reflect.DeepEqual(want, final) {
+			found.add(nothingVanishes, "a final record changed from %+v to %+v", glimpse, final)
+		}
+	}
+}
+
+// checkLateResults checks that a node that lived on told how its lost runs ended.
+func checkLateResults(found *findings, runs []*trace, e *evidence) {
+	for _, r := range runs {
+		late := r.LateOutcome
+		switch {
+		case late != "" && r.Outcome != task.Lost:
+			found.add(nothingVanishes, "%s is %s, and has the late outcome %s", r.id(), r.Outcome, late)
+		case late == task.Succeeded && (r.end == nil || r.end.Failed):
+			found.add(nothingVanishes, "%s has a late success, and its end mark is %+v", r.id(), r.end)
+		case late == "" && r.Outcome == task.Lost && r.start != nil && !e.lost.records[r.id()]:
+			if r.StartedAt.After(e.uptimes[r.Node]) {
+				found.add(nothingVanishes, "%s is lost, and %s lives and never told its result", r.id(), r.Node)
+			}
+		}
+	}
+}
+
 func matchMarks(found *findings, e *evidence) map[string][]*trace {
 	traces, byID := map[string][]*trace{}, map[runID]*trace{}
 	for name, runs := range e.history {
@@ -68,7 +107,7 @@ func matchMarks(found *findings, e *evidence) map[string][]*trace {
 	}
 	for i := range e.marks {
 		m := &e.marks[i]
-		id := runID{m.Task, m.Number}
+		id := m.id()
 		switch r := byID[id]; {
 		case r == nil:
 			found.add(nothingVanishes, "%s left a mark, and is not in the history", id)
@@ -124,38 +163,6 @@ func checkOrder(found *findings, j *job, runs []*trace) {
 			}
 			lastSlot = r.Slot
 		}
-	}
-}
-
-// checkSlots walks the schedule: each slot is the next run's, or the runs
-// around it count it.
-func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
-	start, end := e.start, e.end
-	if j.backfill > 0 {
-		to := backfillFrom.Add(time.Duration(j.backfill) * j.period)
-		start, end = boundary{backfillFrom, backfillFrom}, boundary{to, to}
-	}
-	// Slots are numbered from the epoch, and a time stands for the first slot from it on.
-	index := func(at time.Time) int64 { return (at.UnixNano() + int64(j.period) - 1) / int64(j.period) }
-	low, high := index(start.planned), index(start.latest)
-	pass := func(slots int64) { low, high = low+slots, high+slots }
-
-	// Slots missed after the last run are on no record.
-	unreported := int64(e.metrics[0][taskSeries("missed_slots_total", j.Name)])
-	for _, r := range runs {
-		pass(r.Missed)
-		unreported -= r.Missed
-		if r.Attempt == 1 && r.Cause != task.ByHand {
-			slot := index(r.Slot)
-			if slot < low || slot > high {
-				found.add(nothingVanishes, "%s has slot %s, which is %d from the next one unaccounted for", r.id(), r.Slot, slot-low)
-			}
-			low, high = slot+1, slot+1
-		}
-		pass(r.Skipped)
-	}
-	if pass(unreported); unreported < 0 || high < index(end.planned) || low > index(end.latest) {
-		found.add(nothingVanishes, "%s ends with %d slots unaccounted for, and %d missed since its last run", j.Name, index(end.planned)-low, unreported)
 	}
 }
 

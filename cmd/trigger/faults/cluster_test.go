@@ -25,11 +25,18 @@ const patience = 2 * time.Minute
 // The kinds of database.
 const sqlite, postgres, mysql = "sqlite", "postgres", "mysql"
 
+var allKinds, servers = []string{sqlite, postgres, mysql}, []string{postgres, mysql}
+
 // cluster is some nodes on a database of their own.
 type cluster struct {
 	t       *testing.T
-	server  *databases.Server // nil on SQLite
+	kind    string
 	members []*member
+
+	// A fault of the whole database holds this lock, and a failover changes both.
+	database sync.Mutex
+	server   *databases.Server // nil on SQLite
+	url      string            // of the database, past the proxies
 }
 
 // member is a node's place in the cluster, which one process after another fills.
@@ -38,6 +45,7 @@ type member struct {
 	proxy   *databases.Proxy // nil on SQLite
 	options nodes.Options
 	process atomic.Pointer[process]
+	started time.Time // when its latest process was
 }
 
 type process struct {
@@ -46,12 +54,12 @@ type process struct {
 }
 
 func startCluster(t *testing.T, kind string, size int, options nodes.Options) *cluster {
-	c := &cluster{t: t}
+	c := &cluster{t: t, kind: kind}
 	var err error
 	switch kind {
 	case postgres:
 		databases.NeedPostgres(t)
-		c.server, err = databases.StartPostgres(databases.Options{})
+		c.server, err = databases.StartPostgres(databases.Options{Replicas: true})
 	case mysql:
 		databases.NeedMySQL(t)
 		c.server, err = databases.StartMySQL(databases.Options{})
@@ -65,6 +73,7 @@ func startCluster(t *testing.T, kind string, size int, options nodes.Options) *c
 		t.Cleanup(c.server.Stop)
 		options.Database = must(c.server.NewDatabase())
 	}
+	c.url = options.Database
 	for i := range size {
 		m := &member{name: nodeName(i), options: options}
 		m.options.Args = append([]string{"--node", m.name}, options.Args...)
@@ -83,10 +92,10 @@ func startCluster(t *testing.T, kind string, size int, options nodes.Options) *c
 
 func nodeName(index int) string { return fmt.Sprint("node-", index) }
 
-// start starts a process for the member, and again if it exits before it
-// listens, as it does while the database is down.
+// start starts a process for the member, and again if it exits before it listens.
 func (c *cluster) start(m *member) bool {
 	return c.insist("start "+m.name, func(context.Context) error {
+		m.started = time.Now()
 		n := nodes.Launch(c.t, m.options)
 		listens := func() bool { return strings.Contains(n.Log(), `"msg":"listening"`) }
 		if await(patience, func() bool { return n.Exited() || listens() }); !listens() {
@@ -137,6 +146,13 @@ func (m *member) api() *api.ClientWithResponses { return m.process.Load().API }
 
 func (m *member) signal(signal syscall.Signal) {
 	_ = m.process.Load().handle.Signal(signal) // fails only if it has exited
+}
+
+// eachProxy does the same to every node's connections.
+func (c *cluster) eachProxy(do func(*databases.Proxy)) {
+	for _, m := range c.members {
+		do(m.proxy)
+	}
 }
 
 // Words that tell a node's transactions apart on the wire.

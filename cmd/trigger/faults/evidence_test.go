@@ -19,19 +19,26 @@ import (
 
 const pageSize = 1000
 
-// evidence is what a storm leaves behind.
+// evidence is what a trial leaves behind.
 type evidence struct {
 	start, end boundary
 	marks      []mark
 	// glimpses are finished runs as nodes showed them during the faults.
 	glimpses []task.Run
 	history  map[string][]task.Run // by task, in the order of numbers
-	metrics  []map[string]float64  // of each node, by series
+	lost     lostCommits
+	shutOut  period // of the old node that was left running
+	// uptimes has, by node, when the process started that lived to the end.
+	uptimes map[string]time.Time
+	metrics []map[string]float64 // of each node, by series
 }
 
 // boundary is when the schedules started or ended. That is as planned, unless
 // a busy machine applied it late; it then lies between the two times.
-type boundary struct{ planned, latest time.Time }
+type boundary struct {
+	planned, latest time.Time
+	asked           time.Time // when the edit was sent
+}
 
 func readMarks(dir string) (marks []mark) {
 	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(dir, marksFile)))) {
@@ -71,11 +78,11 @@ func (s *storm) readTasks() (tasks []api.Task) {
 	return tasks
 }
 
-func (s *storm) readRecords() {
+func (s *trial) readHistory() {
 	history := map[string][]task.Run{}
 	for cursor, more := "", true; more; {
 		more = s.insist("read the history", func(ctx context.Context) error {
-			reply, err := s.members[0].api().ListRunsWithResponse(ctx, &api.ListRunsParams{Cursor: cursor, Limit: pageSize})
+			reply, err := s.members[len(s.members)-1].api().ListRunsWithResponse(ctx, &api.ListRunsParams{Cursor: cursor, Limit: pageSize})
 			if err != nil {
 				return err
 			}
@@ -90,7 +97,9 @@ func (s *storm) readRecords() {
 		slices.SortFunc(runs, func(a, b task.Run) int { return cmp.Compare(a.Number, b.Number) })
 	}
 	s.evidence.history = history
+}
 
+func (s *storm) readMetrics() {
 	for _, m := range s.members {
 		s.insist("read the metrics of "+m.name, func(ctx context.Context) error {
 			reply, err := m.api().GetMetricsWithResponse(ctx)

@@ -16,31 +16,49 @@ import (
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
-// fault is one way to make trouble. It mends what it broke before it returns,
+// fault is one way to make trouble. It fixes what it broke before it returns,
 // and reports whether it took effect.
 type fault struct {
-	name        string
-	needsServer bool
-	inflict     func(*blow) bool
+	name    string
+	on      []string // kinds of database
+	inflict func(*blow) bool
 }
 
+var duplicateTicks = fault{"duplicate ticks and sweeps", allKinds, (*blow).tickAllAtOnce}
+
+// faults excuse nothing.
 var faults = []fault{
-	{"kill -9", false, (*blow).kill},
-	{"SIGSTOP past the lease", false, (*blow).stop},
-	{"SIGSTOP inside a transaction", true, (*blow).stopInTransaction},
-	{"SIGTERM", false, func(b *blow) bool { return b.terminate(1) }},
-	{"SIGTERM twice", false, func(b *blow) bool { return b.terminate(2) }},
-	{"cut connections", true, func(b *blow) bool { return b.disconnect(b.victim.proxy.Cut) }},
-	{"stalled connections", true, func(b *blow) bool { return b.disconnect(b.victim.proxy.Stall) }},
-	{"lost reply to a claim's COMMIT", true, func(b *blow) bool { return b.loseReply(claim) }},
-	{"lost reply to a record's COMMIT", true, func(b *blow) bool { return b.loseReply(record) }},
-	{"database restart", true, (*blow).restartDatabase},
-	{"duplicate ticks and sweeps", false, (*blow).tickAllAtOnce},
-	{"edit", false, (*blow).edit},
-	{"reschedule", false, (*blow).reschedule},
-	{"delete and re-create", false, (*blow).recreate},
-	{"pause", false, (*blow).pause},
-	{"cancel and run by hand", false, (*blow).runByHand},
+	{"kill -9", allKinds, (*blow).kill},
+	{"SIGSTOP past the lease", allKinds, (*blow).stop},
+	{"SIGSTOP inside a transaction", servers, (*blow).stopInTransaction},
+	{"SIGTERM", allKinds, func(b *blow) bool { return b.terminate(1) }},
+	{"SIGTERM twice", allKinds, func(b *blow) bool { return b.terminate(2) }},
+	{"stalled log", allKinds, (*blow).stallLog},
+	{"cut connections", servers, func(b *blow) bool { return b.disconnect(b.victim.proxy.Cut, 0) }},
+	{"stalled connections", servers, func(b *blow) bool { return b.disconnect(b.victim.proxy.Stall, 0) }},
+	{"dropped packets", servers, func(b *blow) bool { return b.disconnect(b.victim.proxy.Drop, 0) }},
+	{"cut off past the grace", servers, func(b *blow) bool { return b.disconnect(b.victim.proxy.Cut, 2*lease) }},
+	{"lost reply to a claim's COMMIT", servers, func(b *blow) bool { return b.loseReply(claim) }},
+	{"lost reply to a record's COMMIT", servers, func(b *blow) bool { return b.loseReply(record) }},
+	{"database restart", servers, func(b *blow) bool { return b.outage(serverDown, 0) }},
+	{"database down past the lease", servers, func(b *blow) bool { return b.outage(serverDown, b.pastTheLease()) }},
+	{"tables locked past the lease", allKinds, func(b *blow) bool { return b.outage(tablesLocked, b.pastTheLease()) }},
+	duplicateTicks,
+	{"edit", allKinds, (*blow).edit},
+	{"reschedule", allKinds, (*blow).reschedule},
+	{"delete and re-create", allKinds, (*blow).recreate},
+	{"pause", allKinds, (*blow).pause},
+	{"cancel and run by hand", allKinds, (*blow).runByHand},
+}
+
+// losses take back commits. They have a storm of their own, so that what they
+// excuse can hide no other fault's harm.
+var losses = []fault{
+	{"crash that loses commits", servers, func(b *blow) bool { return b.lose(b.crashUnsaved) }},
+	{"promotion of a lagging replica", []string{postgres}, func(b *blow) bool {
+		return b.lose(func() func() { return b.failOver(func() {}) })
+	}},
+	duplicateTicks,
 }
 
 // blow is one fault being dealt. No other falls on its victim meanwhile.
@@ -56,7 +74,7 @@ func (b *blow) upTo(limit time.Duration) time.Duration {
 }
 
 // pastTheLease leaves the others time to sweep, and to start the tasks again.
-func (b *blow) pastTheLease() time.Duration { return lease + time.Second + b.upTo(time.Second) }
+func (b *blow) pastTheLease() time.Duration { return lease + 2*time.Second + b.upTo(time.Second) }
 
 func (b *blow) kill() bool {
 	b.victim.process.Load().Kill()
@@ -91,10 +109,17 @@ func (b *blow) terminate(signals int) bool {
 	return b.start(b.victim)
 }
 
-// disconnect lasts anything from a blip to more than a lease.
-func (b *blow) disconnect(how func()) bool {
-	how()
+func (b *blow) stallLog() bool {
+	resume := b.victim.process.Load().StallLog()
 	time.Sleep(b.upTo(b.pastTheLease()))
+	resume()
+	return true
+}
+
+// disconnect lasts anything from the least time to more than a lease longer.
+func (b *blow) disconnect(how func(), least time.Duration) bool {
+	how()
+	time.Sleep(least + b.upTo(b.pastTheLease()))
 	b.victim.proxy.Heal()
 	return true
 }
@@ -108,14 +133,24 @@ func (b *blow) loseReply(word string) bool {
 	})
 }
 
-func (b *blow) restartDatabase() bool {
-	b.restarting.Lock()
-	defer b.restarting.Unlock()
-	err := b.server.Restart()
-	if err != nil {
-		b.t.Errorf("restart the database: %v", err)
-	}
-	return err == nil
+func (b *blow) outage(begin outage, length time.Duration) bool {
+	b.database.Lock()
+	defer b.database.Unlock()
+	end := begin(b.cluster)
+	time.Sleep(length)
+	end()
+	return true
+}
+
+// lose takes effect only if some claim or record was lost.
+func (b *blow) lose(begin func() (strike func())) bool {
+	b.database.Lock()
+	defer b.database.Unlock()
+	strike := begin()
+	time.Sleep(time.Second + b.upTo(time.Second))
+	lost := b.loseCommits(strike)
+	time.Sleep(2 * time.Second) // for something to be saved before the next loss
+	return lost
 }
 
 // tickAllAtOnce sends 50 ticks and 10 sweeps, whose callers soon hang up.

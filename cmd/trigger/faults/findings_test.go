@@ -16,6 +16,9 @@ const (
 	noOverlap       promise = "no overlap"
 	nothingVanishes promise = "nothing vanishes"
 	nothingSticks   promise = "nothing sticks"
+	honestHealth    promise = "health tells the truth"
+	grace           promise = "runs outlive an outage"
+	harmlessUpgrade promise = "an upgrade does no harm"
 	groupLimits     promise = "group limits"
 	retryRules      promise = "retry rules"
 	chainRules      promise = "chain rules"
@@ -35,6 +38,12 @@ func (f *findings) add(p promise, format string, args ...any) {
 		f.broken = map[promise][]string{}
 	}
 	f.broken[p] = append(f.broken[p], fmt.Sprintf(format, args...))
+}
+
+func (f *findings) any() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.broken) > 0
 }
 
 // String gives the first few cases of each broken promise.

@@ -3,68 +3,125 @@ package faults
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
 
 // mutant is trigger with one safeguard taken out of one file.
 type mutant struct {
-	name   string
-	breaks promise
-	// faults is how long to try. A command that finds its lock held ends the storm early.
-	faults  int
+	name    string
 	file    string
-	patches map[string]string
+	patches patches
+	catcher catcher
 }
 
-var allMutants = []mutant{
-	{"claim guard", once, 100, "pkg/store/claim.go", map[string]string{"const claimable = isFree": "const claimable = anyStatus"}},
-	{"record guard", noOverlap, 200, "pkg/store/record.go", map[string]string{
-		// With no run to end the node would merely panic.
-		"!t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease)": "t.State.Current == nil",
-		"tx.save(ended, isRunning)":                                   "tx.save(ended, anyStatus)",
-	}},
-	{"self-kill", noOverlap, 200, "pkg/executor/permit.go", map[string]string{"until: until}": "until: until.Add(time.Hour)}"}},
+// patches has the new text for each old one.
+type patches map[string]string
 
-	// One for each of the other checks.
-	{"count of missed slots", nothingVanishes, 16, "pkg/task/slots.go", map[string]string{"t.miss(s, slot-1)": ""}},
-	{"sweep", nothingSticks, 64, "pkg/store/sweep.go", map[string]string{"range leases {": "range leases[:0] {"}},
-	{"group seats", groupLimits, 16, "pkg/store/claim.go", map[string]string{"vacancies[group]--": ""}},
-	{"backoff", retryRules, 16, "pkg/task/finish.go", map[string]string{"now.Add(t.backoff(f.Attempt))": "now"}},
-	{"wait for every parent", chainRules, 16, "pkg/task/chain.go", map[string]string{"len(t.AwaitedParents()) > 0": "false"}},
-	{"total of skipped slots", trueMetrics, 16, "pkg/store/totals.go", map[string]string{"t.Skipped += effects.Skipped": ""}},
+// catcher fails the test unless it sees the harm that a mutant does.
+type catcher interface {
+	catch(t *testing.T, buildFlags []string)
+	// exists fails the test if the catcher names something that is gone.
+	exists(t *testing.T)
 }
 
-// TestMutants shows that the suite can fail.
+// TestMutants shows that the tests can fail.
 func TestMutants(t *testing.T) {
-	if !*mutants {
-		t.Skip("takes some minutes; pass -mutants")
+	t.Parallel()
+	tried := coreMutants
+	if *mutants {
+		tried = slices.Concat(coreMutants, otherMutants)
 	}
-	for _, m := range allMutants {
+	for _, m := range tried {
 		t.Run(m.name, func(t *testing.T) {
-			t.Parallel()
-			size := scale{nodes: 3, pulses: 10, faults: m.faults, atOnce: 2, buildFlags: []string{"-overlay", m.overlay(t)}}
-			s := runStorm(t, postgres, size, *seed)
-			dealt, _ := s.countDealt()
-			if len(s.found.broken[m.breaks]) == 0 {
-				t.Fatalf("%q was not found broken in %d faults%s", m.breaks, dealt, &s.found)
-			}
-			t.Logf("caught within %d faults:%s", dealt, &s.found)
+			takeTurn(t, heavy)
+			m.catcher.catch(t, []string{"-overlay", m.overlay(t)})
 		})
 	}
 }
 
+// inScene is a script that the mutant must fail in this way. TestScenes shows
+// that the true program passes it.
+type inScene struct {
+	script string
+	breaks promise
+}
+
+func (c inScene) find(t *testing.T) *script {
+	i := slices.IndexFunc(scripts, func(sc script) bool { return sc.name == c.script })
+	if i < 0 {
+		t.Fatalf("there is no script %q", c.script)
+	}
+	return &scripts[i]
+}
+
+func (c inScene) exists(t *testing.T) { c.find(t) }
+
+func (c inScene) catch(t *testing.T, buildFlags []string) {
+	sc := c.find(t)
+	sc.play(t, sc.on[0], buildFlags).expectBroken(c.breaks)
+}
+
+// inStorm is a promise that the mutant must break in a short storm.
+type inStorm promise
+
+func (inStorm) exists(*testing.T) {}
+
+func (c inStorm) catch(t *testing.T, buildFlags []string) {
+	runStorm(t, postgres, shortStorm, buildFlags).expectBroken(promise(c))
+}
+
+func (t *trial) expectBroken(p promise) {
+	if len(t.found.broken[p]) == 0 {
+		t.t.Fatalf("%q was not found broken%s", p, &t.found)
+	}
+	t.t.Logf("caught:%s", &t.found)
+}
+
+// inTest is a test of another package that the mutant must fail.
+type inTest struct{ folder, name string }
+
+func (c inTest) exists(t *testing.T) {
+	for _, path := range must(filepath.Glob(filepath.Join(moduleRoot, c.folder, "*_test.go"))) {
+		if strings.Contains(string(must(os.ReadFile(path))), "func "+c.name+"(") {
+			return
+		}
+	}
+	t.Fatalf("%s has no %s", c.folder, c.name)
+}
+
+func (c inTest) catch(t *testing.T, buildFlags []string) {
+	test := exec.CommandContext(t.Context(), "go", "test", "-C", moduleRoot, "./"+c.folder,
+		"-run", "^"+c.name+"$", "-count=1", "-vet=off", "-failfast", "-timeout=3m")
+	// Through the environment the flags also reach the programs that the test builds.
+	test.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+strings.Join(buildFlags, "="))
+	output, err := test.CombinedOutput()
+	// A mutant that does not compile proves nothing.
+	failed := strings.Contains(string(output), "--- FAIL: "+c.name) || strings.Contains(string(output), "test timed out")
+	if err == nil || !failed {
+		t.Fatalf("%s did not fail: %v\n%s", c.name, err, output)
+	}
+	t.Logf("caught:\n%.600s", output)
+}
+
+const moduleRoot = "../../.."
+
 // TestMutantsApply keeps the mutants from going stale unseen.
 func TestMutantsApply(t *testing.T) {
-	for _, m := range allMutants {
-		m.overlay(t)
+	for _, m := range slices.Concat(coreMutants, otherMutants) {
+		t.Run(m.name, func(t *testing.T) {
+			m.overlay(t)
+			m.catcher.exists(t)
+		})
 	}
 }
 
 // overlay returns the file for go build's -overlay.
 func (m *mutant) overlay(t *testing.T) string {
-	original := must(filepath.Abs(filepath.Join("..", "..", "..", m.file)))
+	original := must(filepath.Abs(filepath.Join(moduleRoot, m.file)))
 	source := string(must(os.ReadFile(original)))
 	for text, replacement := range m.patches {
 		if count := strings.Count(source, text); count != 1 {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -22,9 +24,9 @@ import (
 
 func eachServer(t *testing.T, test func(t *testing.T, kind string)) {
 	t.Parallel()
-	for _, kind := range []string{postgres, mysql} {
+	for _, kind := range servers {
 		t.Run(kind, func(t *testing.T) {
-			t.Parallel()
+			takeTurn(t, light)
 			test(t, kind)
 		})
 	}
@@ -32,7 +34,9 @@ func eachServer(t *testing.T, test func(t *testing.T, kind string)) {
 
 func TestStoppedNodeLetsOthersTick(t *testing.T) { eachServer(t, testStoppedNode) }
 
-func TestBurstIsShared(t *testing.T) { eachServer(t, testBurst) }
+func TestBurstIsShared(t *testing.T) {
+	eachServer(t, func(t *testing.T, kind string) { testBurst(t, kind, true) })
+}
 
 // tick ticks the member with no window, until a tick gets through.
 func (c *cluster) tick(m *member) (result api.TickResult) {
@@ -91,7 +95,26 @@ func testStoppedNode(t *testing.T, kind string) {
 	}
 }
 
-func testBurst(t *testing.T, kind string) {
+// keepInStep holds back each node's first two claims until every node has made
+// as many. On a busy machine one might otherwise wake when the rest have all.
+func (c *cluster) keepInStep() {
+	var claims atomic.Int64
+	for _, m := range c.members {
+		var own atomic.Int64
+		m.proxy.OnCommit(func(commit *databases.Commit) {
+			if !bytes.Contains(commit.Sent, []byte(claim)) {
+				return
+			}
+			if round := own.Add(1); round <= 2 {
+				claims.Add(1)
+				// The server ends a transaction that idles for 10s.
+				await(8*time.Second, func() bool { return claims.Load() >= round*int64(len(c.members)) })
+			}
+		})
+	}
+}
+
+func testBurst(t *testing.T, kind string, inStep bool) {
 	const commands = 300
 	c := startCluster(t, kind, 3, nodes.Options{})
 	marks := filepath.Join(t.TempDir(), marksFile)
@@ -109,6 +132,9 @@ func testBurst(t *testing.T, kind string) {
 		}
 	}
 
+	if inStep {
+		c.keepInStep()
+	}
 	began, shares := time.Now(), make([]int, len(c.members))
 	var ticks sync.WaitGroup
 	for i, m := range c.members {
@@ -121,8 +147,7 @@ func testBurst(t *testing.T, kind string) {
 	if distinct := slices.Compact(slices.Sorted(slices.Values(started))); len(started) != commands || len(distinct) != commands {
 		t.Errorf("%d tasks started %d times, want %d once each", len(distinct), len(started), commands)
 	}
-	// On a busy machine one node may wake only when the others have taken all.
-	if *long && slices.Min(shares) < commands/10 {
+	if slices.Min(shares) < commands/10 {
 		t.Errorf("the shares are %v, want a tenth at least for each", shares)
 	}
 }

@@ -3,11 +3,8 @@ package faults
 import (
 	"context"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,46 +19,40 @@ const (
 	notice = 2 * time.Second
 )
 
-// scale is the size of a storm. It goes on until it has had so many requests
-// and faults, and every kind of fault, however slow the machine.
-type scale struct {
+// plan is the size and kind of a storm. It goes on until it has had so many
+// requests and faults, and every fault of its deck, however slow the machine.
+type plan struct {
 	nodes, pulses    int
 	requests, faults int
 	atOnce           int // faults
-	buildFlags       []string
+	deck             []fault
+	lease            time.Duration
+	// released has the nodes start as the last release. The upgrade is the only fault.
+	released bool
 }
 
-// storm is one run of the suite.
+// storm is a trial of many tasks under random faults.
 type storm struct {
-	*cluster
-	scale scale
-	seed  uint64
-	dir   string
-	jobs  []job
-	found findings
+	*trial
+	plan plan
 
-	requests   atomic.Int64
-	restarting sync.Mutex
-	mu         sync.Mutex
-	dealt      map[string]int // faults that took effect, by name
-
-	evidence evidence
+	mu    sync.Mutex
+	dealt map[string]int // faults that took effect, by name
+	took  time.Duration
 }
 
 // runStorm returns the storm when it is over, with the promises that it saw broken.
-func runStorm(t *testing.T, kind string, size scale, seed uint64) *storm {
-	t.Logf("-seed %d", seed)
-	s := &storm{scale: size, seed: seed, dir: t.TempDir(), dealt: map[string]int{}}
-	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.requests.Add(1)
-		sink(w, r)
-	}))
-	t.Cleanup(target.Close)
-	s.jobs = workload(&size, work{Dir: s.dir, Seed: seed}, target.URL)
-	s.cluster = startCluster(t, kind, size.nodes, nodes.Options{BuildFlags: size.buildFlags, Args: []string{
-		"--lease", lease.String(), "--drain", (lease + time.Second).String(), "--keep-runs", "1000000",
-		"--max-commands", "6", // so that they spread, and every fault meets some
-	}})
+func runStorm(t *testing.T, kind string, p plan, buildFlags []string) *storm {
+	options := nodes.Options{BuildFlags: buildFlags, PipeLog: true, Args: []string{
+		"--lease", p.lease.String(), "--drain", (p.lease + time.Second).String(), "--keep-runs", "1000000",
+		"--max-commands", "8", // so that they spread, and every fault meets some
+	}}
+	if p.released {
+		options.Program = released(t, buildFlags)
+	}
+	s := &storm{trial: startTrial(t, kind, p.nodes, options), plan: p, dealt: map[string]int{}}
+	t.Logf("-seed %d", s.seed)
+	s.jobs = s.workload(&p)
 
 	s.evidence.start = s.bound(func(j *job, at *time.Time) { j.StartsAt = at })
 	s.startBackfills()
@@ -70,26 +61,31 @@ func runStorm(t *testing.T, kind string, size scale, seed uint64) *storm {
 	}
 	stopWatching := repeat(time.Second, s.watchOutcomes)
 	time.Sleep(time.Until(s.evidence.start.planned))
-	s.rage()
+	if p.released {
+		s.upgrade()
+	} else {
+		s.rage()
+	}
+	s.took = time.Since(s.evidence.start.planned)
 	stopWatching()
 
 	settled := !s.alarmed() && s.settle()
 	if settled {
-		s.readRecords()
+		s.readHistory()
+		s.readMetrics()
 	}
 	for _, m := range s.members {
 		s.expectAlive(m)
-		m.process.Load().Kill()
 	}
-	s.evidence.marks = readMarks(s.dir)
-	checkMarks(&s.found, s.jobs, s.evidence.marks)
+	s.finish()
 	if settled {
 		checkRecords(&s.found, s.jobs, &s.evidence)
 	}
+	if p.released {
+		checkUpgrade(&s.found, &s.evidence)
+	}
 	return s
 }
-
-func (s *storm) alarmed() bool { return exists(s.dir, alarmFile) || s.t.Failed() }
 
 func (s *storm) expectAlive(m *member) {
 	if node := m.process.Load(); node.Exited() {
@@ -105,7 +101,7 @@ func (s *storm) bound(set func(*job, *time.Time)) boundary {
 			set(&s.jobs[i], &planned)
 		}
 	}
-	b := boundary{planned, planned}
+	b := boundary{asked: time.Now(), planned: planned, latest: planned}
 	if applied := s.apply(definitions(s.jobs)); !applied.Before(planned) {
 		b.latest = applied.Add(time.Millisecond)
 	}
@@ -131,19 +127,19 @@ func (s *storm) startBackfills() {
 // rage deals shuffled decks of faults, each to the node that was left alone longest.
 func (s *storm) rage() {
 	dice := rand.New(rand.NewPCG(s.seed, 0))
-	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.needsServer && s.server == nil })
-	unharmed, turns := make(chan *member, len(s.members)), make(chan struct{}, s.scale.atOnce)
+	kinds := slices.DeleteFunc(slices.Clone(s.plan.deck), func(f fault) bool { return !slices.Contains(f.on, s.kind) })
+	unharmed, turns := make(chan *member, len(s.members)), make(chan struct{}, s.plan.atOnce)
 	for _, m := range s.members {
 		unharmed <- m
 	}
 	var dealing sync.WaitGroup
 	defer dealing.Wait()
 
-	deadline := time.Now().Add(2*patience + time.Duration(s.scale.faults)*lease)
+	deadline := time.Now().Add(2*patience + time.Duration(s.plan.faults)*lease)
 	for number := 0; !s.alarmed(); number++ {
 		turns <- struct{}{}
 		dealt, distinct := s.countDealt()
-		enough := dealt >= s.scale.faults && s.requests.Load() >= int64(s.scale.requests)
+		enough := dealt >= s.plan.faults && s.requests.Load() >= int64(s.plan.requests)
 		if enough && distinct == len(kinds) {
 			return
 		}

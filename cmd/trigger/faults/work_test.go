@@ -23,9 +23,13 @@ const (
 	marksFile = "marks"
 	alarmFile = "alarm" // a command found its lock taken
 	calmFile  = "calm"  // the faults are over, and slow work may hurry
+	// A file with a run's name, such as backup#1, ends that run.
 
 	hangTime = 5 * time.Minute // longer than the suite waits for anything
 )
+
+// The wrappers. The last two put the work in a process group of its own.
+const plain, underTimeout, ownGroup = "", "timeout", "group"
 
 // work is what each run of a task does, as a command or behind the sink.
 type work struct {
@@ -35,6 +39,10 @@ type work struct {
 	FailPercent, HangPercent int           `json:",omitempty"`
 	Group                    string        `json:",omitempty"`
 	Limit                    int           `json:",omitempty"`
+	// Gated work goes on until the test ends that run.
+	Gated bool `json:",omitempty"`
+	// Wrapper is how a command is started: plain, underTimeout or ownGroup.
+	Wrapper string `json:",omitempty"`
 }
 
 // mark is a run's own word that it started or ended. All runs append to one
@@ -43,17 +51,21 @@ type mark struct {
 	Task   string
 	Number int64
 	Slot   time.Time
+	// Start tells apart two starts under one number, as after a lost commit.
+	Start  uint32
 	At     time.Time
 	End    bool `json:",omitempty"`
 	Failed bool `json:",omitempty"`
-	// A command found its task's lock held, or all of its group's.
-	Overlapped, Crowded bool `json:",omitempty"`
+	// The starts that a command found holding its task's lock, or all of its group's.
+	Overlapped, Crowded []uint32 `json:",omitempty"`
 
 	line int
 }
 
+func (m *mark) id() runID { return runID{m.Task, m.Number} }
+
 func newMark(task, number, slot string) (m mark, err error) {
-	m.Task = task
+	m.Task, m.Start = task, rand.Uint32()
 	if m.Number, err = strconv.ParseInt(number, 10, 64); err == nil {
 		m.Slot, err = time.Parse(time.RFC3339, slot)
 	}
@@ -68,10 +80,13 @@ func (w *work) do(ctx context.Context, m mark) bool {
 	dice := rand.New(rand.NewPCG(w.Seed, name.Sum64()))
 
 	hangs, until := dice.IntN(100) < w.HangPercent, time.Now().Add(w.Time)
-	if hangs {
+	if hangs || w.Gated {
 		until = time.Now().Add(hangTime)
 	}
-	for time.Now().Before(until) && (hangs || !exists(w.Dir, calmFile)) {
+	for time.Now().Before(until) && (hangs || !exists(w.Dir, calmFile) && !exists(w.Dir, m.id().String())) {
+		if !exists(w.Dir, marksFile) { // it has escaped, and outlived its test
+			return false
+		}
 		select {
 		case <-ctx.Done():
 			return false
@@ -113,9 +128,18 @@ func workIfAsked() {
 		log.Fatal(err)
 	}
 	m := must(newMark(os.Getenv("TICKRUN_TASK"), os.Getenv("TICKRUN_RUN"), os.Getenv("TICKRUN_SLOT")))
-	m.Overlapped = !w.takeSeat("task-"+m.Task, 1)
-	m.Crowded = w.Group != "" && !w.takeSeat("group-"+w.Group, w.Limit)
-	if m.Overlapped || m.Crowded {
+	if w.Wrapper == ownGroup {
+		if err := syscall.Setpgid(0, 0); err != nil {
+			log.Fatal(err)
+		}
+	}
+	m.Overlapped = takeSeat(w.Dir, "task-"+m.Task, 1, m.Start)
+	if w.Group != "" {
+		m.Crowded = takeSeat(w.Dir, "group-"+w.Group, w.Limit, m.Start)
+	}
+	if m.Overlapped != nil || m.Crowded != nil {
+		w.write(m)
+		m.End, m.Failed = true, true
 		w.write(m)
 		touch(w.Dir, alarmFile)
 		os.Exit(1)
@@ -124,28 +148,6 @@ func workIfAsked() {
 		os.Exit(1)
 	}
 	os.Exit(0)
-}
-
-// takeSeat locks one of so many files until the process is gone. The kernel
-// thus knows that a run is alive even if it will never write an end mark.
-func (w *work) takeSeat(name string, seats int) bool {
-	lock := func(suffix string, how int) (fd int, locked bool) {
-		fd = must(syscall.Open(filepath.Join(w.Dir, name+suffix), syscall.O_CREAT|syscall.O_RDWR, 0o600))
-		err := syscall.Flock(fd, how)
-		if err != nil && err != syscall.EWOULDBLOCK {
-			log.Fatal(err)
-		}
-		return fd, err == nil
-	}
-	// Nobody sits down while one looks, so seats seen taken were all taken at once.
-	door, _ := lock(".door", syscall.LOCK_EX)
-	defer syscall.Close(door)
-	for seat := range seats {
-		if _, locked := lock(fmt.Sprint(".", seat), syscall.LOCK_EX|syscall.LOCK_NB); locked {
-			return true
-		}
-	}
-	return false
 }
 
 func exists(dir, name string) bool {

@@ -32,25 +32,35 @@ type job struct {
 
 func (j *job) scheduled() bool { return j.period > 0 && j.backfill == 0 }
 
+// newJob gives a task its work, as a command or as a request to the sink.
+func (t *trial) newJob(kind task.Kind, name string, w work, j job) job {
+	j.Name, w.Dir, w.Seed = name, t.dir, t.seed
+	if j.Group != "" {
+		w.Group, w.Limit = j.Group, groupLimit
+	}
+	if j.period > 0 {
+		j.Schedule = fmt.Sprint("@every ", j.period)
+	}
+	text := string(must(json.Marshal(w)))
+	if kind == task.KindHTTP {
+		j.HTTP = &task.HTTP{Method: "POST", URL: t.sinkURL, Body: text}
+		return j
+	}
+	// A wrapped command holds none of the run's pipes, and does not replace its shell.
+	j.Command = map[string]string{
+		plain:        `exec "$FAULTS_PROGRAM"`,
+		underTimeout: `timeout 1h "$FAULTS_PROGRAM" >> /dev/null 2>&1 && true`,
+		ownGroup:     `"$FAULTS_PROGRAM" >> /dev/null 2>&1 && true`,
+	}[w.Wrapper]
+	j.Env = map[string]string{"FAULTS_PROGRAM": must(os.Executable()), workVariable: text, "GORACE": "atexit_sleep_ms=0"}
+	return j
+}
+
 // workload is the mix of tasks that the faults fall on.
-func workload(s *scale, base work, sinkURL string) (jobs []job) {
+func (t *trial) workload(s *plan) (jobs []job) {
 	add := func(kind task.Kind, name string, count int, w work, j job) {
-		w.Dir, w.Seed = base.Dir, base.Seed
-		if j.Group != "" {
-			w.Group, w.Limit = j.Group, groupLimit
-		}
-		if text := string(must(json.Marshal(w))); kind == task.KindHTTP {
-			j.HTTP = &task.HTTP{Method: "POST", URL: sinkURL, Body: text}
-		} else {
-			j.Command = `exec "$FAULTS_PROGRAM"`
-			j.Env = map[string]string{"FAULTS_PROGRAM": must(os.Executable()), workVariable: text}
-		}
-		if j.period > 0 {
-			j.Schedule = fmt.Sprint("@every ", j.period)
-		}
 		for i := range count {
-			j.Name = fmt.Sprint(name, "-", i)
-			jobs = append(jobs, j)
+			jobs = append(jobs, t.newJob(kind, fmt.Sprint(name, "-", i), w, j))
 		}
 	}
 	const (
@@ -90,7 +100,22 @@ func workload(s *scale, base work, sinkURL string) (jobs []job) {
 	add(command, "grandchild", 1, work{}, job{Spec: spec{After: []string{"child-0"}}})
 	add(request, "join", 1, work{}, job{Spec: spec{After: []string{"flaky-request-1", "pulse-0"}}})
 	add(request, "rescue", 1, work{}, job{Spec: spec{AfterFailure: []string{"flaky-request-2"}}})
+	if s.released {
+		return jobs
+	}
+
+	// The release has no grace, and lets wrapped commands escape.
+	add(command, "patient", s.nodes, work{Time: 4 * lease}, job{period: second, Spec: withGrace(lease)})
+	for _, wrapper := range []string{underTimeout, ownGroup} {
+		add(command, "long-"+wrapper, 1, work{Time: 3 * lease, Wrapper: wrapper}, job{period: second})
+		add(command, "hanging-"+wrapper, 1, work{HangPercent: 50, Wrapper: wrapper},
+			job{period: 3 * second, Spec: spec{Timeout: task.Duration(second)}})
+	}
 	return jobs
+}
+
+func withGrace(grace time.Duration) task.Spec {
+	return task.Spec{OutageGrace: new(task.Duration(grace))}
 }
 
 func definitions(jobs []job) task.Definitions {
