@@ -105,7 +105,10 @@ func serve(ctx context.Context, s *settings) error {
 
 	web := server.New(server.Options{
 		Service: actions, Console: console.New(actions), Log: log,
-		Metrics: metrics.Handler(metrics.Options{Store: db, InFlight: node.InFlight, MaxTasks: s.maxTaskSeries, Log: log}),
+		Metrics: metrics.Handler(metrics.Options{
+			Store: db, Node: node.Node, InFlight: node.InFlight, LogDropped: node.LogDropped,
+			MaxTasks: s.maxTaskSeries, Log: log,
+		}),
 	})
 	port, stopped := startup.end(), make(chan error, 1)
 	go func() { stopped <- web.Serve(port) }()
