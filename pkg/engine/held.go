@@ -15,9 +15,12 @@ func (h *held) add(runs []*run) []*run {
 	added := runs[:0]
 	for _, r := range runs {
 		previous := h.runs[r.task.ID]
-		if previous != nil && previous.lease == r.lease && previous.id() == r.id() {
-			// The database lost the first claim of this run. That one stands for both.
-			continue
+		if previous != nil && previous.id() == r.id() {
+			// The database lost the first claim. If it was the same, it stands for both.
+			previous.suspect.Store(true)
+			if r.task.RunsAs(previous.task) {
+				continue
+			}
 		}
 		// Usually it has ended, and its record is not acknowledged yet.
 		r.previous = previous.lastAlive()

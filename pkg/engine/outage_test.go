@@ -110,6 +110,27 @@ func TestNodeThatClaimsItsOwnRunAgainDoesNotStartItTwice(t *testing.T) {
 	f.want("requests and runs", []any{f.requested("billing"), f.outcomes("billing")}, "[1 [succeeded]]")
 }
 
+func TestRunOfALostClaimIsNotRecordedForALaterSlot(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, databases.Postgres(t))
+	billing := f.hourly("billing", "/wait")
+	billing.Timeout = task.Duration(3 * time.Hour)
+	f.due(billing)
+	loseCommits := f.rewindTo()
+	node := f.node(Options{Store: f.open(f.url, 12*time.Hour)})
+	first := f.begin(node, 0)
+	f.awaitRequests(1)
+	loseCommits()
+	f.setClock("13:00:01")
+	second := f.begin(node, 0)
+	f.want("the first is killed", f.wait(first), "{1 0 1 0}")
+	f.awaitRequest("billing", 2)
+	close(f.release)
+	f.wait(second)
+	run := f.runs("billing")[0]
+	f.want("run", []any{run.Number, run.Slot.Hour(), run.Missed, run.Outcome}, "[1 13 1 succeeded]")
+}
+
 // blockingLog never takes the line of a recorded run until it is closed.
 type blockingLog struct {
 	slog.Handler

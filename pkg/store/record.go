@@ -14,6 +14,9 @@ type Finished struct {
 	// Claim is the task as Claim returned it. Record does not change it.
 	Claim  *task.Task
 	Ending task.Ending
+	// Suspect means that the database may have lost the claim, and given its
+	// number to another.
+	Suspect bool
 }
 
 // Receipt is the result of recording.
@@ -55,7 +58,8 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 // share one. Revisions alone would not do: they repeat after a lost commit.
 func leaseGuard(finished []Finished) (guard string, shared bool) {
 	lease := func(f Finished) int64 { return f.Claim.State.Current.Lease }
-	if len(finished) == 0 || slices.ContainsFunc(finished, func(f Finished) bool { return lease(f) != lease(finished[0]) }) {
+	differs := func(f Finished) bool { return f.Suspect || lease(f) != lease(finished[0]) }
+	if len(finished) == 0 || slices.ContainsFunc(finished, differs) {
 		return "", false
 	}
 	return fmt.Sprint("s.lease_id = ", lease(finished[0])), true
@@ -70,7 +74,7 @@ func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Rec
 		if t == nil {
 			continue
 		}
-		if t.Holds(f.Claim.State.Number, f.Claim.State.Current.Lease) {
+		if t.RunsAs(f.Claim) {
 			t.Finish(tx.Now, f.Ending)
 			receipt.Runs[i] = &t.Effects.Recorded.Run
 		} else {

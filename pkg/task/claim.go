@@ -156,6 +156,13 @@ func (t *Task) Holds(number, lease int64) bool {
 	return t.State.Current != nil && t.State.Number == number && t.State.Current.Lease == lease
 }
 
+// RunsAs reports whether the task's run in progress is that of a claim. After a
+// lost commit, the same lease can get the same number for another slot.
+func (t *Task) RunsAs(claim *Task) bool {
+	f, claimed := t.State.Current, claim.State.Current
+	return t.Holds(claim.State.Number, claimed.Lease) && f.Slot == claimed.Slot && f.Cause == claimed.Cause
+}
+
 // StopAt is when the holder should cancel the run in progress, and why. It is
 // zero if nothing says so.
 func (t *Task) StopAt() (Time, string) {
