@@ -85,7 +85,7 @@ func (c *commander) enlist(p *pending) (*link, error) {
 		return nil, err
 	}
 	if !c.link.expect(p) {
-		return nil, errors.New("the node's helper process exited as it started")
+		return nil, fmt.Errorf("the node's helper process exited as it started: %w", syscall.EAGAIN)
 	}
 	return c.link, nil
 }

@@ -182,7 +182,8 @@ func TestNothingStartsWithoutLeave(t *testing.T) {
 	want(t, f.Run(t.Context(), ended, job), task.Interrupted, "could not renew its lease")
 	// As when the node is stopped just after its own check.
 	job.deadline = time.Now().Add(time.Hour)
-	want(t, f.commands.run(t.Context(), ended, &job, f.secrets.Resolver()), task.Interrupted, "could not renew its lease")
+	got := f.commands.run(t.Context(), ended, &job, f.secrets.Resolver())
+	want(t, got, task.Interrupted, "could not renew its lease")
 	job = jobOf(get(serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the request was sent") })))
 	if got := f.requests.run(t.Context(), ended, &job, f.secrets.Resolver()); got.Outcome == task.Succeeded {
 		t.Error("the request succeeded")

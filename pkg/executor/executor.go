@@ -8,7 +8,6 @@ package executor
 import (
 	"context"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/secret"
@@ -65,7 +64,7 @@ func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
 // New returns an Executor whose commands inherit the present environment. The
 // program must have called RunHelperIfAsked.
 func New(opts Options) *Executor {
-	reserveThreads(min(runtime.GOMAXPROCS(0), maxProcessors) + spareThreads)
+	reserveThreads(min(processors()+spareThreads, processLimit()/8))
 	environ := inherited(os.Environ(), opts.InheritPostgresLogin)
 	return &Executor{secrets: opts.Secrets, commands: newCommander(environ), requests: newRequester(opts)}
 }

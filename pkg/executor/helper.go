@@ -16,6 +16,9 @@ import (
 // helperName is the helper's argv[0], by which it knows itself.
 const helperName = "tickrun-helper"
 
+// helperFailed is the exit code of a helper that has said why it cannot work.
+const helperFailed = 1
+
 // With busyCommands going, reports wait for each other, so that the node is
 // woken once for several.
 const busyCommands, reportsWait = 8, 4 * time.Millisecond
@@ -41,7 +44,7 @@ func RunHelperIfAsked() {
 	go func() { served <- serveNode() }()
 	if err := <-served; err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", helperName, err)
-		os.Exit(1)
+		os.Exit(helperFailed)
 	}
 	os.Exit(0)
 }
@@ -59,7 +62,7 @@ func serveNode() error {
 	}
 	// A fork holds its processor until the child has loaded its program; the
 	// spare one keeps deadlines and reports moving meanwhile.
-	spawners := min(runtime.GOMAXPROCS(0), maxProcessors)
+	spawners := processors()
 	runtime.GOMAXPROCS(spawners + 1)
 	// A thread for each processor, and for each goroutine that may be in a system
 	// call: the spawners, supervisor, inbox and outbox, and the runtime's own three.
@@ -95,7 +98,10 @@ type outbox struct {
 
 func newOutbox(conn net.Conn) *outbox {
 	out := &outbox{wake: make(chan struct{}, 1), done: make(chan struct{})}
-	go out.send(gob.NewEncoder(conn))
+	encoder := gob.NewEncoder(conn)
+	// This comes before any fork, so a helper that died without a word started nothing.
+	_ = encoder.Encode([]report{{Run: ping}})
+	go out.send(encoder)
 	return out
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net"
 	"runtime"
 	"strings"
@@ -15,9 +16,6 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
-
-// maxProcessors bounds the threads that are made ahead of need.
-const maxProcessors = 8
 
 // isShortage reports whether err says that files or processes have run out.
 func isShortage(err error) bool {
@@ -55,6 +53,16 @@ func maxIdleConnections() int {
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // fails only for an unknown resource
 	return int(max(1, min(files.Cur/8, 16384)))
 }
+
+// processLimit is how many processes and threads the user may have.
+func processLimit() int {
+	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
+	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &limit) // fails only for an unknown resource
+	return int(min(limit.Cur, math.MaxInt32))
+}
+
+// processors is how many to make threads for, which must leave room for commands.
+func processors() int { return max(1, min(runtime.GOMAXPROCS(0), 8, processLimit()/32)) }
 
 // reserveThreads makes threads while that is still possible. Go keeps idle ones
 // for good, and aborts if it needs one when a command has used up the process limit.

@@ -26,7 +26,8 @@ type link struct {
 	wake    chan struct{} // for an idle watchdog
 	heard   atomic.Bool   // from the helper, since the watchdog last asked
 	pinging atomic.Bool
-	stalled sync.Map // the ids of the forks that the watchdog killed
+	aborted atomic.Bool // it crashed as it started, as Go does if it can make no thread
+	stalled sync.Map    // the ids of the forks that the watchdog killed
 
 	sending sync.Mutex
 	encoded bytes.Buffer
@@ -192,11 +193,13 @@ func (l *link) abandon() {
 
 func (l *link) listen() {
 	defer close(l.died)
+	greeted := false
 	for decoder := gob.NewDecoder(l.conn); ; {
 		var reports []report
 		if decoder.Decode(&reports) != nil {
 			break
 		}
+		greeted = true
 		l.heard.Store(true)
 		for _, r := range reports {
 			if r.Sessions == nil {
@@ -210,7 +213,10 @@ func (l *link) listen() {
 	l.ended = true
 	l.mu.Unlock()
 	l.abandon()
-	waitAtMost(stuckAfter, func() { _ = l.helper.Wait() })
+	waitAtMost(stuckAfter, func() {
+		_ = l.helper.Wait()
+		l.aborted.Store(!greeted && l.helper.ProcessState.ExitCode() != helperFailed)
+	})
 }
 
 // waitAtMost is for waits on processes, which may outlive KILL.

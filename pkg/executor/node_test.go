@@ -28,6 +28,7 @@ type script struct {
 	UID    int           // if set, it gives up root first
 	Tasks  []task.Spec   // one after another
 	Beside []task.Spec   // all at once, meanwhile
+	Then   []task.Spec   // all at once, after Tasks
 }
 
 type stuckPrinter struct{}
@@ -63,6 +64,9 @@ func runNodeIfAsked() {
 	}
 	for _, spec := range s.Tasks {
 		run(spec)
+	}
+	for _, spec := range s.Then {
+		beside.Go(func() { run(spec) })
 	}
 	beside.Wait()
 	e.Close()

@@ -95,14 +95,14 @@ func groupIsEmpty(id int) bool { return errors.Is(syscall.Kill(-id, 0), syscall.
 // whyAlive explains processes that have outlived KILL.
 func whyAlive(survivors []process) string {
 	p := survivors[0]
-	why := fmt.Sprintf("process %d (%s) does not die of KILL, as on a hung mount or disk", p.pid, p.name)
+	why := "does not die of KILL, as on a hung mount or disk"
 	if errors.Is(syscall.Kill(p.pid, 0), syscall.EPERM) {
-		why = fmt.Sprintf("process %d (%s) belongs to another user and cannot be signalled, as under sudo", p.pid, p.name)
+		why = "belongs to another user and cannot be signalled, as under sudo"
 	}
 	if len(survivors) > 1 {
 		why += fmt.Sprintf("; %d processes are left in all", len(survivors))
 	}
-	return oneShortLine(why)
+	return oneShortLine(fmt.Sprintf("process %d (%s) %s", p.pid, p.name, why))
 }
 
 // reapChildren collects the children of this process that have exited, adopted ones too.

@@ -233,6 +233,24 @@ func TestStoppedHelperIsContinued(t *testing.T) {
 	}
 }
 
+func TestStartWaitsForAHelperThatCannotStartYet(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	environ := f.commands.environ
+	f.commands.environ = []string{"GOMEMLIMIT=none"} // Go aborts at once, as it does without threads
+	done := f.start(t.Context(), f.permit(), jobOf(task.Spec{Command: "echo started"}))
+	testkit.Eventually(t, "a helper has crashed", func() bool {
+		f.commands.mu.Lock()
+		defer f.commands.mu.Unlock()
+		if f.commands.link == nil {
+			return false
+		}
+		f.commands.environ = environ
+		return true
+	})
+	wantOutput(t, await(t, done), "started\n")
+}
+
 func TestHelperOutlastsSignalsThatCommandsDoNot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -70,9 +71,9 @@ func TestUsedUpProcessLimitHarmsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
 	dir := openFolder(t)
-	// It takes every free place for two seconds, also those that come free, and at most 200.
+	// It takes every free place for a while, also those that come free, and at most 400.
 	const hog = `select undef, undef, undef, 0.01 until -e "ready";
-		for (1 .. 200) { $pid = fork; if (!defined $pid) { open FULL, ">full"; select undef, undef, undef, 0.01 }
+		for (1 .. 400) { $pid = fork; if (!defined $pid) { open FULL, ">full"; select undef, undef, undef, 0.01 }
 			elsif (!$pid) { sleep 30; exit } else { push @children, $pid } }
 		kill KILL => @children; 1 while wait > 0; open OVER, ">over"`
 	waitFor := func(file string) string {
@@ -85,14 +86,12 @@ func TestUsedUpProcessLimitHarmsNoOtherRun(t *testing.T) {
 			{Command: waitFor("over"), Dir: dir},
 		},
 		Tasks: []task.Spec{{Command: waitFor("full"), Dir: dir}},
+		Then:  slices.Repeat([]task.Spec{{Command: "true"}}, 200),
 	}
-	for range 50 {
-		s.Tasks = append(s.Tasks, task.Spec{Command: "true"})
-	}
-	node := nodeCommand(t, s, testkit.Need(t, "prlimit"), "--nproc=100")
-	node.Env = append(node.Env, "GOMAXPROCS=4")
+	node := nodeCommand(t, s, testkit.Need(t, "prlimit"), "--nproc=256")
+	node.Env = append(node.Env, "GOMAXPROCS=8")
 	out, err := node.CombinedOutput()
-	if err != nil || !bytes.Equal(out, bytes.Repeat([]byte("succeeded||\n"), len(s.Beside)+len(s.Tasks))) {
+	if err != nil || !bytes.Equal(out, bytes.Repeat([]byte("succeeded||\n"), len(s.Beside)+len(s.Tasks)+len(s.Then))) {
 		t.Errorf("got %v, %s", err, out)
 	}
 }

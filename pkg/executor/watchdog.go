@@ -121,6 +121,10 @@ func (w *watchdog) killStalledForks() {
 
 // takeOver ends a command whose helper has died.
 func (w *watchdog) takeOver(p *pending) {
+	if w.aborted.Load() {
+		w.finish(report{Run: p.run, Ending: byFailedStart, Errno: syscall.EAGAIN})
+		return
+	}
 	if p.killedAt == 0 {
 		p.killedAt = now()
 	}
