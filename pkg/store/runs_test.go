@@ -25,7 +25,7 @@ func TestOutcomeIsSavedWhateverTheOutputHolds(t *testing.T) {
 		output := task.Output{Kept: bytes.Repeat([]byte(hostile), 2*task.OutputEdge)[:2*task.OutputEdge], Size: 1 << 33}
 		var finished []Finished
 		for _, claim := range f.claim() {
-			finished = append(finished, Finished{claim, task.Ending{Result: task.Result{Outcome: task.Failed, ExitCode: new(0), Error: hostile, Output: output}}})
+			finished = append(finished, Finished{Claim: claim, Ending: task.Ending{Result: task.Result{Outcome: task.Failed, ExitCode: new(0), Error: hostile, Output: output}}})
 		}
 		receipt, err := f.Record(t.Context(), finished)
 		f.check(err)
