@@ -15,5 +15,8 @@ func (b bitset) size() int { return bits.OnesCount64(uint64(b)) }
 // from returns the least member that is n or more.
 func (b bitset) from(n int) int { return bits.TrailingZeros64(uint64(b >> n << n)) }
 
-// below counts the members that are less than n.
+// below counts the selection that are less than n.
 func (b bitset) below(n int) int { return b.size() - (b >> n).size() }
+
+// bitsBelow holds the numbers that are less than n.
+func bitsBelow(n int64) bitset { return 1<<max(n, 0) - 1 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// A cron maps a calendar's wall-clock readings to real time, one period of
+// A cron maps a pattern's wall-clock readings to real time, one period of
 // constant offset at a time.
 type cron struct {
-	calendar
+	pattern
 	zone *zone
 	expr string
 	// fixed is set unless the minute or the hour starts with *. As in Debian's
@@ -27,17 +27,19 @@ const maxJump = 2 * secondsPerDay
 // steadyYears is the start of 2100, from when a zone has only its standing rules.
 const steadyYears = 4102444800
 
-func parseCron(expr string, z *zone) (rule, error) {
+func parseCron(expr string, z *zone) (*cron, error) {
 	e, err := parseExpression(expr)
 	if err != nil {
 		return nil, err
 	}
-	c := &cron{calendar: e.calendar(), zone: z, expr: expr, fixed: !e[minute].starred && !e[hour].starred}
-	if c.calendar.next(0) == never {
-		return nil, fmt.Errorf("%w: no date has that day, month and year; change the day of month or the month, or write L for a month's last day", ErrNeverFires)
+	c := &cron{pattern: e.pattern(), zone: z, expr: expr, fixed: !e[minute].starred && !e[hour].starred}
+	if c.pattern.next(0) == never {
+		return nil, fmt.Errorf("%w: no date has that day, month and year; "+
+			"change the day of month or the month, or write L for a month's last day", ErrNeverFires)
 	}
-	if e[year].starred && c.next(steadyYears) == never && c.calendar.next(steadyYears) != never {
-		return nil, fmt.Errorf("%w: the clocks of %s skip that hour on that day; change the hour", ErrNeverFires, z.location)
+	if e[year].starred && c.next(steadyYears) == never && c.pattern.next(steadyYears) != never {
+		return nil, fmt.Errorf("%w: the clocks of %s skip that hour on that day; change the hour",
+			ErrNeverFires, z.location)
 	}
 	return c, nil
 }
@@ -52,16 +54,21 @@ func parseExpression(expr string) (e expression, err error) {
 	case n == 5:
 		copy(texts[minute:], words)
 	case n == 6 && looksLikeYear(words[5]):
-		return e, fmt.Errorf("six fields start with the second, so %q is read as a day of week; for a year write seven: %q", words[5], "0 "+strings.Join(words, " "))
+		return e, fmt.Errorf("six fields start with the second, so %q is read as a day of week; "+
+			"for a year write seven: %q", words[5], "0 "+strings.Join(words, " "))
 	case n > 5 && looksLikeCommand(words[5]):
-		return e, fmt.Errorf("%q after the fifth field looks like a command; keep only %q in the schedule", words[5], strings.Join(words[:5], " "))
+		return e, fmt.Errorf("%q after the fifth field looks like a command; keep only %q in the schedule",
+			words[5], strings.Join(words[:5], " "))
 	case n == 6 || n == 7:
 		copy(texts[:], words)
 	default:
-		return e, fmt.Errorf(`a schedule has 5 fields (minute, hour, day of month, month, day of week), 6 with the second first or 7 with the year last, and this has %d; write one such as "30 2 * * *" or "@every 90s"`, n)
+		return e, fmt.Errorf(`a schedule has 5 fields (minute, hour, day of month, month, day of week), `+
+			`6 with the second first or 7 with the year last, and this has %d; `+
+			`write one such as "30 2 * * *" or "@every 90s"`, n)
 	}
 	for f, text := range texts {
-		if e[f], err = field(f).parse(text); err != nil {
+		e[f], err = field(f).parse(text)
+		if err != nil {
 			return e, err
 		}
 	}
@@ -81,8 +88,8 @@ func looksLikeCommand(word string) bool {
 // which in cron is so when neither starts with *.
 func (e *expression) eitherDay() bool { return !e[monthDay].starred && !e[weekday].starred }
 
-func (e *expression) calendar() calendar {
-	c := calendar{
+func (e *expression) pattern() pattern {
+	c := pattern{
 		seconds: e[second].values[0],
 		minutes: e[minute].values[0],
 		hours:   e[hour].values[0],
@@ -109,7 +116,7 @@ func (c *cron) enter(p period, from int64) (madeUp bool, begin int64) {
 	case p.jump < 0:
 		begin = max(begin, p.start-p.jump)
 	case p.jump > 0 && begin == p.start:
-		if gapEnd := p.start + p.offset; c.calendar.next(gapEnd-p.jump) < gapEnd {
+		if gapEnd := p.start + p.offset; c.pattern.next(gapEnd-p.jump) < gapEnd {
 			return true, begin + 1
 		}
 	}
@@ -125,7 +132,7 @@ func (c *cron) next(from int64) int64 {
 		if madeUp {
 			return p.start
 		}
-		wall := c.calendar.next(begin + p.offset)
+		wall := c.pattern.next(begin + p.offset)
 		if wall != never && wall-p.offset < p.end {
 			return wall - p.offset
 		}
@@ -146,7 +153,20 @@ func (c *cron) count(from, to int64) (n int64) {
 		if madeUp {
 			n++
 		}
-		n += c.calendar.count(begin+p.offset, min(to, p.end)+p.offset)
+		n += c.pattern.count(begin+p.offset, min(to, p.end)+p.offset)
 	}
 	return n
+}
+
+func (c *cron) nextDay(day int64) int64 { return dayOf(c.pattern.next(day * secondsPerDay)) }
+
+func (c *cron) appendDay(list []series, day int64) []series {
+	if c.nextDay(day) != day {
+		return list
+	}
+	s := series{hours: c.hours, minutes: c.minutes, seconds: c.seconds, to: secondsPerDay, timing: wallTime}
+	if c.fixed {
+		s.timing = fixedTime
+	}
+	return append(list, s)
 }

@@ -5,40 +5,42 @@ import (
 	"strings"
 )
 
-func (i interval) describe() string {
-	if i > 60 && i < 120 {
-		return fmt.Sprintf("Every %d seconds", i)
-	}
-	var parts []string
-	rest := int(i)
-	for digit, unit := range []string{"day", "hour", "minute", "second"} {
-		n := rest / digitSeconds[digit]
-		rest %= digitSeconds[digit]
-		switch {
-		case n == 1 && rest == 0 && parts == nil:
-			return "Every " + unit
-		case n == 1:
-			parts = append(parts, "1 "+unit)
-		case n > 1:
-			parts = append(parts, fmt.Sprintf("%d %ss", n, unit))
+// Describe says the schedule in English: "At 02:30 every day". Times are those
+// of its zone, which it does not name.
+func (s *Schedule) Describe() string {
+	var clauses []string
+	offMidnight := false
+	for i, e := range s.entries {
+		words := e.describe()
+		if i > 0 {
+			words = "and " + strings.ToLower(words[:1]) + words[1:]
+		}
+		clauses = append(clauses, words)
+		if every, ok := e.(*interval); ok && every.offMidnight() {
+			offMidnight = true
 		}
 	}
-	return "Every " + join(parts, "and")
+	if s.calendar != nil {
+		clauses = append(clauses, s.describeCalendar())
+	}
+	if offMidnight {
+		clauses = append(clauses, `add "from" to choose the time`)
+	}
+	return strings.Join(clauses, "; ")
 }
 
-func (o oneOff) describe() string {
-	offset := ""
-	if _, seconds := o.Zone(); seconds != 0 {
-		offset = o.Format("-07:00")
+func (s *Schedule) describeCalendar() string {
+	if s.onDayOff == Skip {
+		return "not on days off in " + s.calendar.title()
 	}
-	return fmt.Sprintf("Once, on %s at %s UTC%s", o.Format("2 January 2006"), clock(o.Clock()), offset)
+	return fmt.Sprintf("a slot on a day off in %s moves to the %s working day", s.calendar.title(), s.onDayOff)
 }
 
 // describe words what the fields match, not how they were written: */90 in the
 // minute field is "every hour", since that is when it fires.
 func (c *cron) describe() string {
 	e, _ := parseExpression(c.expr) // it parsed before; keeping it would triple a schedule's size
-	times, listed := describeTimes(second.members(e), minute.members(e), hour.members(e))
+	times, listed := describeTimes(second.selected(e), minute.selected(e), hour.selected(e))
 	dates := describeDates(e)
 	if listed && !strings.HasPrefix(dates, "on ") {
 		times += " every day"
@@ -46,14 +48,14 @@ func (c *cron) describe() string {
 	return strings.TrimSpace(strings.ToUpper(times[:1]) + times[1:] + " " + dates)
 }
 
-// members are the values that a field's spans match, in order.
-type members struct {
+// A selection is the values that a field's spans match, in order.
+type selection struct {
 	field  field
 	values []int
 }
 
-func (f field) members(e expression) members {
-	m := members{field: f}
+func (f field) selected(e expression) selection {
+	m := selection{field: f}
 	low, high := fields[f].low, fields[f].high
 	if f == weekday {
 		low, high = 1, 7
@@ -69,22 +71,22 @@ func (f field) members(e expression) members {
 	return m
 }
 
-func (m members) first() int { return m.values[0] }
+func (m selection) first() int { return m.values[0] }
 
-func (m members) last() int { return m.values[len(m.values)-1] }
+func (m selection) last() int { return m.values[len(m.values)-1] }
 
 // size is the number of values that the field has.
-func (m members) size() int {
+func (m selection) size() int {
 	if m.field == weekday {
 		return 7
 	}
 	return fields[m.field].high - fields[m.field].low + 1
 }
 
-func (m members) all() bool { return len(m.values) == m.size() }
+func (m selection) all() bool { return len(m.values) == m.size() }
 
 // step returns the distance between evenly spaced values, or else 0.
-func (m members) step() int {
+func (m selection) step() int {
 	if len(m.values) < 2 {
 		return 0
 	}
@@ -98,10 +100,10 @@ func (m members) step() int {
 }
 
 // cycles reports whether the values stay evenly spaced when the field wraps.
-func (m members) cycles() bool { return m.step()*len(m.values) == m.size() }
+func (m selection) cycles() bool { return m.step()*len(m.values) == m.size() }
 
 // runs splits the values into stretches of consecutive ones.
-func (m members) runs() (runs [][2]int) {
+func (m selection) runs() (runs [][2]int) {
 	for _, value := range m.values {
 		if n := len(runs); n > 0 && runs[n-1][1] == value-1 {
 			runs[n-1][1] = value
@@ -113,7 +115,7 @@ func (m members) runs() (runs [][2]int) {
 }
 
 // words lists the values, with three or more in a row as "1 to 5".
-func (m members) words() (words []string) {
+func (m selection) words() (words []string) {
 	for _, run := range m.runs() {
 		switch low, high := m.field.word(run[0]), m.field.word(run[1]); run[1] - run[0] {
 		case 0:
@@ -132,11 +134,12 @@ const longestList = 6
 
 // stepped words a long, evenly spaced list as "every 2nd day from the 1st to
 // the 31st". For any other it returns "".
-func (m members) stepped(unit, article string) string {
+func (m selection) stepped(unit, article string) string {
 	if m.step() < 2 || len(m.values) <= longestList {
 		return ""
 	}
-	return fmt.Sprintf("every %s %s from %s%s to %[3]s%[5]s", ordinal(m.step()), unit, article, m.field.word(m.first()), m.field.word(m.last()))
+	return fmt.Sprintf("every %s %s from %s%s to %[3]s%[5]s",
+		ordinal(m.step()), unit, article, m.field.word(m.first()), m.field.word(m.last()))
 }
 
 func join(words []string, conjunction string) string {

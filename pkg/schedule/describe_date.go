@@ -7,7 +7,8 @@ import (
 
 // describeDates words the days, months and years. It returns "" for all of them.
 func describeDates(e expression) string {
-	monthDays, weekdays, months, years := monthDay.members(e), weekday.members(e), month.members(e), year.members(e)
+	monthDays, weekdays := monthDay.selected(e), weekday.selected(e)
+	months, years := month.selected(e), year.selected(e)
 	anyMonthDay, anyWeekday := monthDays.all(), weekdays.all()
 	if e.eitherDay() && (anyMonthDay || anyWeekday) {
 		anyMonthDay, anyWeekday = true, true
@@ -29,7 +30,8 @@ func describeDates(e expression) string {
 	case anyMonthDay:
 		text = "on " + join(append(weekdays.words(), special...), "and") + inMonths
 	case e.eitherDay():
-		text = "on " + monthDayWords(monthDays, e) + " of the month and on " + join(append(weekdays.words(), special...), "and")
+		text = "on " + monthDayWords(monthDays, e) + " of the month and on " +
+			join(append(weekdays.words(), special...), "and")
 		if inMonths != "" {
 			text += "," + inMonths
 		}
@@ -49,7 +51,7 @@ func describeDates(e expression) string {
 	return strings.TrimSpace(text)
 }
 
-func monthDayWords(days members, e expression) string {
+func monthDayWords(days selection, e expression) string {
 	words := days.words()
 	if stepped := days.stepped("day", "the "); stepped != "" {
 		words = []string{stepped}
@@ -68,13 +70,18 @@ func specialDays(f field, e expression) (words []string) {
 			continue
 		case lastDay:
 			word = "the last day"
-		case lastWorkday:
+		case beforeLastDay:
+			word = "the last day"
+			if t.low > 0 {
+				word = "the " + ordinal(t.low+1) + " to last day"
+			}
+		case lastMonToFri:
 			word = "the last weekday"
-		case nearestWorkday:
+		case nearestMonToFri:
 			word = "the weekday nearest the " + f.word(t.low)
-		case lastWeekday:
+		case lastOfWeekday:
 			word = "the last " + f.word(t.low)
-		case nthWeekday:
+		case nthOfWeekday:
 			word = "the " + []string{"first", "second", "third", "fourth", "fifth"}[t.step-1] + " " + f.word(t.low)
 		}
 		if !slices.Contains(words, word) {

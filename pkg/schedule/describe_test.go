@@ -53,12 +53,49 @@ func TestDescribe(t *testing.T) {
 		"@every 1h":                     "Every hour",
 		"@every 2h30m":                  "Every 2 hours and 30 minutes",
 		"@every 1d1h1s":                 "Every 1 day, 1 hour and 1 second",
-		"@every 7d":                     "Every 7 days",
+		"@every 7d":                     "Every 7 days at 00:00 on Thursday",
 		"@at 2027-03-01T09:00:00Z":      "Once, on 1 March 2027 at 09:00 UTC",
 		"@at 2027-03-01T09:00:05+05:30": "Once, on 1 March 2027 at 09:00:05 UTC+05:30",
 	} {
 		if got := mustParse(t, expr, "").Describe(); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", expr, got, want)
+		}
+	}
+}
+
+func TestDescribeInAZone(t *testing.T) {
+	t.Parallel()
+	const hint = `; add "from" to choose the time`
+	for _, c := range [][3]string{
+		{"@every 1d", "UTC", "Every day at 00:00"},
+		{"@every 1d", "Asia/Shanghai", "Every day at 08:00" + hint},
+		{"@every 1d", "Europe/Berlin", "Every day at 01:00 or 02:00, as the clocks change" + hint},
+		{"@every 7d", "Pacific/Honolulu", "Every 7 days at 14:00 on Wednesday" + hint},
+		{"@every 6h", "Asia/Shanghai", "Every 6 hours from 02:00" + hint},
+		{"@every 1h", "Asia/Kolkata", "Every hour from 00:30" + hint},
+		{"@every 1h", "Europe/Berlin", "Every hour"},
+		{"@every 45m", "Europe/Berlin", "Every 45 minutes"},
+		{"@every 3d from 2027-03-02T15:00", "Asia/Shanghai", "Every 3 days at 15:00 from 2 March 2027"},
+		{"@every 5h from 2027-03-02T07:00:00Z", "Asia/Shanghai", "Every 5 hours from 2 March 2027 at 15:00"},
+		{"@at 2027-03-01T19:00:00Z", "Asia/Shanghai", "Once, on 2 March 2027 at 03:00 UTC+08:00"},
+		{"0 9 L-2 * *", "UTC", "At 09:00 on the 3rd to last day of the month"},
+		{"0 9 * * MON; @hourly", "UTC", "At 09:00 on Monday; and every hour"},
+	} {
+		if got := mustParse(t, c[0], c[1]).Describe(); got != c[2] {
+			t.Errorf("%q in %s:\n got %s\nwant %s", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestDescribeOnACalendar(t *testing.T) {
+	t.Parallel()
+	for onDayOff, want := range map[OnDayOff]string{
+		Skip:     "At 09:00 every day; not on days off in calendar cn",
+		Previous: "At 09:00 every day; a slot on a day off in calendar cn moves to the previous working day",
+		Next:     "At 09:00 every day; a slot on a day off in calendar cn moves to the next working day",
+	} {
+		if got := mustParse(t, "0 9 * * *", "").On(mustCalendar(t, china), onDayOff).Describe(); got != want {
+			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}
 }

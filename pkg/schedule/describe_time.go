@@ -4,17 +4,18 @@ import "fmt"
 
 // describeTimes words the times of day. It reports whether it listed them one
 // by one, in which case the sentence needs its days said.
-func describeTimes(seconds, minutes, hours members) (text string, listed bool) {
+func describeTimes(seconds, minutes, hours selection) (text string, listed bool) {
 	perHour := len(seconds.values) * len(minutes.values)
 	if n := perHour * len(hours.values); n <= longestList && (n <= 3 || !hours.cycles()) {
 		return "at " + join(clocks(seconds, minutes, hours), "and"), true
 	}
 	between := func(run [2]int) string {
-		return "from " + clock(run[0], minutes.first(), seconds.first()) + " to " + clock(run[1], minutes.last(), seconds.last())
+		first := clock(run[0], minutes.first(), seconds.first())
+		return "from " + first + " to " + clock(run[1], minutes.last(), seconds.last())
 	}
 	onTheMinute := len(seconds.values) == 1 && seconds.first() == 0
 
-	var pace members // the field that sets an even pace through the hour
+	var pace selection // the field that sets an even pace through the hour
 	switch {
 	case perHour == 1 && hours.step() > 0 && !hours.cycles():
 		return hours.pace() + " " + between([2]int{hours.first(), hours.last()}), false
@@ -50,7 +51,7 @@ func describeTimes(seconds, minutes, hours members) (text string, listed bool) {
 	return pace.pace() + " " + join(windows, "and"), false
 }
 
-func clocks(seconds, minutes, hours members) (times []string) {
+func clocks(seconds, minutes, hours selection) (times []string) {
 	for _, h := range hours.values {
 		for _, m := range minutes.values {
 			for _, s := range seconds.values {
@@ -69,7 +70,7 @@ func clock(h, m, s int) string {
 }
 
 // pace words evenly spaced values: "every minute", "every 5 minutes".
-func (m members) pace() string {
+func (m selection) pace() string {
 	if m.step() == 1 {
 		return "every " + fields[m.field].name
 	}
@@ -77,7 +78,7 @@ func (m members) pace() string {
 }
 
 // phrase words any values: "every hour", "minute 5", "minutes 9 and 39".
-func (m members) phrase() string {
+func (m selection) phrase() string {
 	unit := fields[m.field].name
 	switch stepped := m.stepped(unit, ""); {
 	case m.all():
@@ -90,7 +91,7 @@ func (m members) phrase() string {
 	return unit + " " + join(m.words(), "and")
 }
 
-func at(m members) string {
+func at(m selection) string {
 	if m.all() {
 		return m.phrase()
 	}

@@ -29,7 +29,7 @@ var fields = [...]struct {
 	second:   {"second", 0, 59, "0 to 59"},
 	minute:   {"minute", 0, 59, "0 to 59"},
 	hour:     {"hour", 0, 23, "0 to 23"},
-	monthDay: {"day of month", 1, 31, "1 to 31, L, LW or a form like 15W"},
+	monthDay: {"day of month", 1, 31, "1 to 31, L, LW or a form like L-2 or 15W"},
 	month:    {"month", 1, 12, "1 to 12 or JAN to DEC"},
 	weekday:  {"day of week", 0, 7, "0 to 7 (both are Sunday), SUN to SAT, or a form like 5L or 1#2"},
 	year:     {"year", firstYear, lastYear, "1970 to 2199"},
@@ -46,18 +46,19 @@ type column struct {
 type term struct {
 	form      form
 	low, high int
-	step      int // of a span; for nthWeekday, which one
+	step      int // of a span; for nthOfWeekday, which one
 }
 
 type form int
 
 const (
-	span           form = iota // 5, 1-5, */2, 1-9/2, 5/10
-	lastDay                    // L
-	lastWorkday                // LW
-	nearestWorkday             // 15W
-	lastWeekday                // 5L
-	nthWeekday                 // 1#2
+	span            form = iota // 5, 1-5, */2, 1-9/2, 5/10
+	lastDay                     // L
+	beforeLastDay               // L-2
+	lastMonToFri                // LW
+	nearestMonToFri             // 15W
+	lastOfWeekday               // 5L
+	nthOfWeekday                // 1#2
 )
 
 func (f field) parse(text string) (column, error) {
@@ -82,19 +83,28 @@ func (f field) parseTerm(item string) (t term, err error) {
 		return f.parseSpan("*")
 	case f == monthDay && item == "L":
 		t.form = lastDay
+	case f == monthDay && strings.HasPrefix(item, "L-"):
+		days, ok := number(item[len("L-"):])
+		if !ok || days > 30 {
+			return t, errors.New("L- takes a number of days up to 30; " +
+				"write one such as L-2 for two days before the month's last")
+		}
+		t.form, t.low = beforeLastDay, days
 	case f == monthDay && item == "LW":
-		t.form = lastWorkday
+		t.form = lastMonToFri
 	case f == monthDay && len(item) > 1 && strings.HasSuffix(item, "W"):
-		t.form = nearestWorkday
+		t.form = nearestMonToFri
 		t.low, err = f.parseValue(item[:len(item)-1])
 	case f == weekday && numbered:
-		t.form = nthWeekday
-		if t.step, _ = number(nth); t.step < 1 || t.step > 5 {
-			return t, errors.New("a weekday comes at most 5 times a month; write 1 to 5 after #, such as 1#2 for the second Monday")
+		t.form = nthOfWeekday
+		t.step, _ = number(nth)
+		if t.step < 1 || t.step > 5 {
+			return t, errors.New("a weekday comes at most 5 times a month; " +
+				"write 1 to 5 after #, such as 1#2 for the second Monday")
 		}
 		t.low, err = f.parseValue(day)
 	case f == weekday && len(item) > 1 && strings.HasSuffix(item, "L"):
-		t.form = lastWeekday
+		t.form = lastOfWeekday
 		t.low, err = f.parseValue(item[:len(item)-1])
 	default:
 		return f.parseSpan(item)
@@ -109,7 +119,8 @@ func (f field) parseSpan(item string) (t term, err error) {
 	}
 	bounds, step, stepped := strings.Cut(item, "/")
 	if stepped {
-		if t.step, _ = number(step); t.step < 1 {
+		t.step, _ = number(step)
+		if t.step < 1 {
 			return t, errors.New("the step after / is not a number from 1 to 9999; write one such as */5")
 		}
 	}
@@ -117,12 +128,14 @@ func (f field) parseSpan(item string) (t term, err error) {
 		return t, nil
 	}
 	low, high, ranged := strings.Cut(bounds, "-")
-	if t.low, err = f.parseValue(low); err != nil {
+	t.low, err = f.parseValue(low)
+	if err != nil {
 		return t, err
 	}
 	switch {
 	case ranged:
-		if t.high, err = f.parseValue(high); err != nil {
+		t.high, err = f.parseValue(high)
+		if err != nil {
 			return t, err
 		}
 	case !stepped:
@@ -136,11 +149,41 @@ func (f field) parseSpan(item string) (t term, err error) {
 			t.high = 7
 		}
 	}
-	if t.low > t.high {
-		return t, fmt.Errorf("the range %s runs backwards; split it in two, as %d-%d,%d-%d", bounds, t.low, fields[f].high, fields[f].low, t.high)
+	if t.low <= t.high {
+		return t, nil
 	}
-	return t, nil
+	if f == year {
+		return t, fmt.Errorf("the range %s runs backwards; write %d-%d", bounds, t.high, t.low)
+	}
+	_, numeric := number(low)
+	return t, fmt.Errorf("the range %s wraps around, which Quartz allows and cron does not; write %s",
+		bounds, f.unwrap(t, !numeric))
 }
+
+// unwrap spells a range that runs past the field's end as a list: 22-2 is 22-23,0-2.
+func (f field) unwrap(t term, named bool) string {
+	low, size := fields[f].low, selection{field: f}.size()
+	wrapped := selection{field: f}
+	for n := t.low; n <= t.high+size; n += t.step {
+		wrapped.values = append(wrapped.values, low+(n-low)%size)
+	}
+	spell := strconv.Itoa
+	if named {
+		spell = f.abbreviation
+	}
+	var list []string
+	for _, run := range wrapped.runs() {
+		item := spell(run[0])
+		if run[1] > run[0] {
+			item += "-" + spell(run[1])
+		}
+		list = append(list, item)
+	}
+	return strings.Join(list, ",")
+}
+
+// abbreviation returns a month or a day of week as expressions name it: "MAR", "FRI".
+func (f field) abbreviation(n int) string { return strings.ToUpper(f.word(n)[:3]) }
 
 func (f field) parseValue(text string) (int, error) {
 	info := fields[f]

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -90,13 +91,18 @@ func (t term) segment(monthLength int) string {
 	switch t.form {
 	case lastDay:
 		return "L"
-	case lastWorkday: // gronx has no LW
+	case beforeLastDay: // gronx has no L-n
+		if t.low >= monthLength {
+			return "31" // only months that lack a 31st are so short
+		}
+		return strconv.Itoa(monthLength - t.low)
+	case lastMonToFri: // gronx has no LW
 		return fmt.Sprintf("%dW", monthLength)
-	case nearestWorkday:
+	case nearestMonToFri:
 		return fmt.Sprintf("%dW", t.low)
-	case lastWeekday:
+	case lastOfWeekday:
 		return fmt.Sprintf("%dL", t.low)
-	case nthWeekday:
+	case nthOfWeekday:
 		return fmt.Sprintf("%d#%d", t.low, t.step)
 	default:
 		return fmt.Sprintf("%d-%d/%d", t.low, t.high, t.step)
@@ -122,8 +128,8 @@ func (f field) sample(n int) (at time.Time, bit int) {
 // sampleMonths holds the first day of a month of each shape. All occur within
 // 28 years.
 var sampleMonths = sync.OnceValue(func() (firsts [len(dayTable{})]time.Time) {
-	for m := range time.Month(28 * 12) {
-		start, shape := monthAt(2001, m)
+	for m := range 28 * 12 {
+		start, shape := monthAt(2001+m/12, time.Month(1+m%12))
 		firsts[shape] = time.Unix(start, 0).UTC()
 	}
 	return firsts

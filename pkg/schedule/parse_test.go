@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-func TestRecordedInvalidExpressionsAreRefusedWithAMend(t *testing.T) {
+func TestRecordedInvalidExpressionsAreRefusedWithAFix(t *testing.T) {
 	t.Parallel()
 	for _, expr := range readLines(t, "invalid.txt") {
 		if _, err := Parse(expr, ""); err == nil || !strings.Contains(err.Error(), "; ") {
-			t.Errorf("%q: got %v, want a cause and a mend", expr, err)
+			t.Errorf("%q: got %v, want a cause and a fix", expr, err)
 		}
 	}
 }
@@ -26,7 +26,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"+5 * * * *":                 `minute "+5"`,
 		"? * * * *":                  `minute "?"`,
 		"*/0 * * * *":                "the step after /",
-		"0 22-2 * * *":               `hour "22-2": the range 22-2 runs backwards; split it in two, as 22-23,0-2`,
+		"0 22-2 * * *":               `hour "22-2": the range 22-2 wraps around`,
 		"0 1, 2 * * *":               "no space after one",
 		"0 0 32W * *":                `day of month "32W"`,
 		"0 0 * MON *":                `month "MON": "MON" is not a value of this field; write 1 to 12 or JAN to DEC`,
@@ -73,20 +73,32 @@ func FuzzParse(f *testing.F) {
 	for _, expr := range readLines(f, "invalid.txt") {
 		f.Add(expr, uint32(0))
 	}
-	for _, expr := range []string{"*/5 1-3,7 L,15W jan-MAR 1#2,5L", "1 2 3 ? * SUN 2030/2", "@every 1d2h", "@at 2027-03-01T09:00:00Z"} {
+	for _, expr := range []string{
+		"*/5 1-3,7 L,15W jan-MAR 1#2,5L", "1 2 3 ? * SUN 2030/2", "@every 1d2h", "@at 2027-03-01T09:00:00Z",
+		"0 9 L-2 * *; @every 7s", "@every 3d from 2027-03-02T15:00", "@every 5h from 2027-10-03 02:15",
+		"0 0 9 ? * 7-3,6L", "0 0 8 1-7 * SAT", "cron(0 2 ? * 6-2 *)", "rate(5 minutes)", "H(0-29)/10 H * * *",
+		"Mon..Fri *-*-* 09:00:00", "PT5M",
+	} {
 		f.Add(expr, uint32(1_800_000_000))
 	}
+	calendar := mustCalendar(f, CalendarSpec{Holidays: []string{"2027-01-15..2027-02-12"}})
 	f.Fuzz(func(t *testing.T, expr string, seconds uint32) {
-		s, err := Parse(expr, "Australia/Lord_Howe")
+		ambiguity := Check(expr)
+		plain, err := Parse(expr, "Australia/Lord_Howe")
 		if err != nil {
 			return
 		}
-		if words := s.Describe(); words == "" || strings.Contains(words, "  ") || strings.Contains(words, "%!") {
-			t.Errorf("described as %q", words)
+		if ambiguity != nil {
+			checkKeepsSlots(t, expr, ambiguity)
 		}
 		after := time.Unix(int64(seconds), 0)
-		if next, ok := s.Next(after); ok {
-			if last, _ := s.Last(after, next); !next.After(after) || s.Count(after, next) != 1 || !last.Equal(next) {
+		for _, s := range []*Schedule{plain, plain.On(calendar, []OnDayOff{Skip, Previous, Next}[seconds%3])} {
+			if words := s.Describe(); words == "" || strings.Contains(words, "  ") || strings.Contains(words, "%!") {
+				t.Errorf("described as %q", words)
+			}
+			next, ok := s.Next(after)
+			last, _ := s.Last(after, next)
+			if ok && (!next.After(after) || s.Count(after, next) != 1 || !last.Equal(next)) {
 				t.Errorf("after %s: next is %s, count %d, last %s", after, next, s.Count(after, next), last)
 			}
 		}

@@ -108,9 +108,12 @@ func TestAgreesWithAScanAcrossClockChanges(t *testing.T) {
 		before := change.Add(-time.Second)
 		m := model{
 			randomField(r, 0, 59, 0), randomField(r, 0, 59, 30*r.IntN(3)), randomField(r, 0, 23, before.Hour()),
-			randomField(r, 1, 31, change.Day()), randomField(r, 1, 12, int(change.Month())), randomField(r, 0, 6, int(change.Weekday())),
+			randomField(r, 1, 31, change.Day()), randomField(r, 1, 12, int(change.Month())),
+			randomField(r, 0, 6, int(change.Weekday())),
 		}
-		expr := strings.Join([]string{m.second.text, m.minute.text, m.hour.text, m.monthDay.text, m.month.text, m.weekday.text}, " ")
+		expr := strings.Join([]string{
+			m.second.text, m.minute.text, m.hour.text, m.monthDay.text, m.month.text, m.weekday.text,
+		}, " ")
 		s, err := Parse(expr, name)
 		slots := m.scan(change.Add(-margin), change.Add(margin))
 		if err != nil {
@@ -126,7 +129,8 @@ func TestAgreesWithAScanAcrossClockChanges(t *testing.T) {
 		for range 20 {
 			a, b := pick(), pick()
 			if problem := compare(s, slots, min(a, b), max(a, b), change.Add(margin)); problem != "" {
-				t.Fatalf("%q in %s from %s to %s: %s", expr, name, s.zone.time(min(a, b)), s.zone.time(max(a, b)), problem)
+				t.Fatalf("%q in %s from %s to %s: %s",
+					expr, name, s.zone.time(min(a, b)), s.zone.time(max(a, b)), problem)
 			}
 		}
 	}

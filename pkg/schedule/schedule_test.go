@@ -41,7 +41,8 @@ func nextThree(s *Schedule, after time.Time) string {
 	var slots []string
 	for range 3 {
 		var ok bool
-		if after, ok = s.Next(after); !ok {
+		after, ok = s.Next(after)
+		if !ok {
 			break
 		}
 		slots = append(slots, after.Format("2006-01-02T15:04:05-07:00"))
@@ -58,7 +59,8 @@ func checkRecordedCases(t *testing.T, parse func(t testing.TB, expr, zone string
 		}
 		third := instant(t, strings.Split(row[3], ",")[2])
 		if last, _ := s.Last(after, third); s.Count(after, third) != 3 || !last.Equal(third) {
-			t.Errorf("%q in %s after %s: %d slots up to %s, the last at %s", row[0], row[1], row[2], s.Count(after, third), third, last)
+			t.Errorf("%q in %s after %s: %d slots up to %s, the last at %s",
+				row[0], row[1], row[2], s.Count(after, third), third, last)
 		}
 	}
 }
@@ -86,12 +88,35 @@ func TestNextSlots(t *testing.T) {
 		"0 0 * * fril":                  "2027-01-29T00:00:00,2027-02-26T00:00:00,2027-03-26T00:00:00",
 		"0 0 31w * *":                   "2027-01-29T00:00:00,2027-03-31T00:00:00,2027-05-31T00:00:00",
 		"0 0 * 2 1#5":                   "2044-02-29T00:00:00,2072-02-29T00:00:00,2112-02-29T00:00:00",
+		"0 0 l-2 * *":                   "2027-01-29T00:00:00,2027-02-26T00:00:00,2027-03-29T00:00:00",
+		"0 0 L-30 * *":                  "2027-03-01T00:00:00,2027-05-01T00:00:00,2027-07-01T00:00:00",
+		"0 0 L-28 2 *":                  "2028-02-01T00:00:00,2032-02-01T00:00:00,2036-02-01T00:00:00",
+		"@daily;0 */12 * * *":           "2027-01-01T12:00:00,2027-01-02T00:00:00,2027-01-02T12:00:00",
+		"@every 5h FROM 2027-03-02":     "2027-03-02T00:00:00,2027-03-02T05:00:00,2027-03-02T10:00:00",
 		"0 0 30 2 1":                    "2027-02-01T00:00:00,2027-02-08T00:00:00,2027-02-15T00:00:00",
 		"0 0 0 1 1 * 2020":              "",
 		"0 0 0 1 1 * 2198/1":            "2198-01-01T00:00:00,2199-01-01T00:00:00",
 	} {
 		got := nextThree(mustParse(t, expr, ""), instant(t, after))
-		if got = strings.ReplaceAll(got, "+00:00", ""); got != want {
+		got = strings.ReplaceAll(got, "+00:00", "")
+		if got != want {
+			t.Errorf("%q:\n got %s\nwant %s", expr, got, want)
+		}
+	}
+}
+
+func TestWholeDaysFromATimeKeepItAcrossClockChanges(t *testing.T) {
+	t.Parallel()
+	const days = "2027-03-27T02:30:00+01:00,2027-03-28T03:00:00+02:00,2027-03-29T02:30:00+02:00"
+	for expr, want := range map[string]string{
+		"@every 1d from 2027-03-27T02:30":     days,
+		"@every 24h from 2027-03-27 02:30:00": days,
+		"@every 1d from 2027-03-27T01:30:00Z": days,
+
+		"@every 12h from 2027-03-27T09:00": "2027-03-27T09:00:00+01:00,2027-03-27T21:00:00+01:00," +
+			"2027-03-28T10:00:00+02:00",
+	} {
+		if got := nextThree(mustParse(t, expr, "Europe/Berlin"), time.Time{}); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", expr, got, want)
 		}
 	}
@@ -139,7 +164,7 @@ func TestEndsOfTime(t *testing.T) {
 	t.Parallel()
 	farOff := time.Date(50_000, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, zone := range []string{"Pacific/Kiritimati", "America/New_York"} {
-		for _, expr := range []string{"* * * * *", "0 0 * * *", "@every 1h"} {
+		for _, expr := range []string{"* * * * *", "0 0 * * *", "@every 1h", "@daily; @every 1h"} {
 			s := mustParse(t, expr, zone)
 			if first, ok := s.Next(time.Time{}); !ok || first.UTC().Year() != 1970 {
 				t.Errorf("%q in %s starts at %s", expr, zone, first)

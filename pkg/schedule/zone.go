@@ -79,7 +79,7 @@ func loadZone(name string) (*zone, error) {
 
 func newZone(location *time.Location) *zone {
 	z := &zone{location: location}
-	for t := int64(0); t < calendarEnd+maxJump; {
+	for t := int64(0); t < endOfYears+maxJump; {
 		local := z.time(t)
 		_, offset := local.Zone()
 		switch n := len(z.periods); {
@@ -87,7 +87,8 @@ func newZone(location *time.Location) *zone {
 			z.periods = []period{{end: never, offset: int64(offset)}}
 		case int64(offset) != z.periods[n-1].offset:
 			z.periods[n-1].end = t
-			z.periods = append(z.periods, period{t, never, int64(offset), int64(offset) - z.periods[n-1].offset})
+			jump := int64(offset) - z.periods[n-1].offset
+			z.periods = append(z.periods, period{start: t, end: never, offset: int64(offset), jump: jump})
 		}
 		_, end := local.ZoneBounds()
 		switch {
@@ -110,6 +111,16 @@ func (z *zone) periodsFrom(t int64) []period {
 
 func (z *zone) time(t int64) time.Time { return time.Unix(t, 0).In(z.location) }
 
+// instant returns when the clocks first read wall, or the end of the gap if they skip it.
+func (z *zone) instant(wall int64) int64 {
+	for _, p := range z.periodsFrom(wall - maxJump) {
+		if wall-p.offset < p.end {
+			return max(wall-p.offset, p.start)
+		}
+	}
+	return never
+}
+
 var looksLikeOffset = regexp.MustCompile(`^(utc|gmt)? ?[+-]\d`)
 
 func unknownZone(name string) error {
@@ -121,7 +132,8 @@ func unknownZone(name string) error {
 	case len(name) > longestName:
 		return fmt.Errorf("unknown time zone %.40q...; write an IANA name such as Europe/Berlin or UTC", name)
 	case looksLikeOffset.MatchString(lower):
-		return fmt.Errorf("time zone %q is an offset, which knows no clock changes; name the place, such as Asia/Shanghai", name)
+		return fmt.Errorf("time zone %q is an offset, which knows no clock changes; "+
+			"name the place, such as Asia/Shanghai", name)
 	}
 	if nearest := nearestZone(lower); nearest != "" {
 		return fmt.Errorf("unknown time zone %q; did you mean %s?", name, nearest)

@@ -41,12 +41,11 @@ func TestRecordedCasesWithEmbeddedZones(t *testing.T) {
 	t.Parallel()
 	load := goZones(t)
 	checkRecordedCases(t, func(t testing.TB, expr, name string) *Schedule {
-		z := load(name)
-		r, err := parseRule(expr, z)
+		s, err := parse(expr, load(name))
 		if err != nil {
 			t.Fatal(err)
 		}
-		return &Schedule{r, z}
+		return s
 	})
 }
 
@@ -56,7 +55,7 @@ func TestEveryListedZoneIsEmbeddedAndItsPeriodsAreRight(t *testing.T) {
 	for name := range strings.FieldsSeq(zoneList) {
 		z := load(name)
 		for _, p := range z.periods {
-			end := min(p.end, calendarEnd)
+			end := min(p.end, endOfYears)
 			for _, at := range []int64{p.start, (p.start + end) / 2, end - 1} {
 				if _, offset := z.time(at).Zone(); int64(offset) != p.offset {
 					t.Fatalf("%s at %s: offset %d, want %d", name, z.time(at), p.offset, offset)
@@ -68,7 +67,9 @@ func TestEveryListedZoneIsEmbeddedAndItsPeriodsAreRight(t *testing.T) {
 
 func TestZoneNames(t *testing.T) {
 	t.Parallel()
-	for name, want := range map[string]string{"": "UTC", "utc": "UTC", "europe/BERLIN": "Europe/Berlin", "Japan": "Japan"} {
+	for name, want := range map[string]string{
+		"": "UTC", "utc": "UTC", "europe/BERLIN": "Europe/Berlin", "Japan": "Japan",
+	} {
 		if location, err := Zone(name); err != nil || location.String() != want {
 			t.Errorf("%q: got %v, %v; want %s", name, location, err, want)
 		}
@@ -86,7 +87,8 @@ func TestZoneNames(t *testing.T) {
 		"../../etc/passwd":         "write an IANA name",
 		strings.Repeat("x", 1<<20): "write an IANA name",
 	} {
-		if _, err := Parse("@daily", name); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
+		_, err := Parse("@daily", name)
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
 			t.Errorf("%.40q: got %.300v, want %q in it", name, err, want)
 		}
 	}
