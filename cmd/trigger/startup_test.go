@@ -2,9 +2,11 @@ package main_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
 // awaitWaiting waits until the node says that it cannot start yet, and sets URL.
@@ -39,6 +41,12 @@ func TestNodeWaitsForALateDatabase(t *testing.T) {
 		same(t, "outcome", patient.run("backup").Outcome, task.Succeeded)
 		patient.stop()
 	})
+}
+
+func TestWrongPasswordBehindPgBouncerFailsAtOnce(t *testing.T) {
+	t.Parallel()
+	url := databases.PgBouncer(t, databases.Postgres(t))
+	says(t, exits(t, 1, trigger(t, nil, "--database", strings.Replace(url, "@", "x@", 1))), "authentication failed")
 }
 
 func TestDefinitionWithAnUnknownFieldIsNeverRewritten(t *testing.T) {
