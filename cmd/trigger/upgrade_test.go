@@ -43,7 +43,9 @@ var releasedColumns = map[string]string{
 	"sessions": "*", "audit": "*", "outbox": "id, channel, created_at, event", "leases": "id, node, expires_at",
 	"channels": "name, next_at, through_id, sent_at, failures, error", "nodes": "name, seen_at, last_tick",
 	"runs": "started_at, task_id, number, outcome, detail, output_size, output", "live": "*",
-	"states": "id, version, deleted, kind, placement, status, number, lease_id, due_at, last_run_at, state",
+	// A running task's due_at may move up to the slot that it took.
+	"states": "id, version, deleted, kind, placement, status, number, lease_id, last_run_at, state, " +
+		"CASE status WHEN 1 THEN 0 ELSE due_at END",
 }
 
 // fingerprints sums up each table's rows. No table may be empty.
@@ -124,6 +126,7 @@ func TestDatabaseOfTheReleaseOpensWhole(t *testing.T) {
 			killHalfwayThroughTheUpgrade(t, c)
 		}
 
+		nodes.Build(t, "trigger")
 		began := time.Now()
 		n := c.start("new")
 		t.Logf("with %s, the node was up after %s", before["runs"], time.Since(began))
@@ -173,7 +176,8 @@ func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
 		a := c.launch("new-a", "--self-tick")
 		a.awaitWaiting()
 		a.await("it says why", func() bool {
-			return strings.Contains(a.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready"), "held #1 on old-c")
+			reply := a.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
+			return strings.Contains(reply, "held #1 on old-c")
 		})
 		c.release()
 		a.AwaitListening()
@@ -188,7 +192,7 @@ func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
 		b.stop()
 		lastOld := c.number("SELECT MAX(started_at) FROM tickrun_runs WHERE detail LIKE '%old-%'")
 		same(t, "an old node ran something after the upgrade", int64(lastOld) > upgraded.UnixMilli(), false)
-		same(t, "runs that did not succeed", c.number("SELECT COUNT(*) FROM tickrun_runs WHERE outcome <> 'succeeded'"), 0)
+		same(t, "other outcomes", c.number("SELECT COUNT(*) FROM tickrun_runs WHERE outcome <> 'succeeded'"), 0)
 		started := slices.DeleteFunc(c.marks(), func(mark string) bool { return !strings.HasPrefix(mark, "busy") })
 		same(t, "runs recorded", c.number("SELECT COUNT(*) FROM tickrun_runs"), len(started)+1)
 		same(t, "slots started", len(slices.Compact(slices.Sorted(slices.Values(started)))), len(started))

@@ -40,7 +40,8 @@ func (s *Service) Explain(ctx context.Context, err error) *api.Problem {
 	case errors.Is(err, store.ErrInDoubt):
 		problem = api.NewProblem(http.StatusServiceUnavailable, "the database went away while committing, so the change may or may not have been made; look before trying again")
 	case errors.Is(err, store.ErrUnavailable):
-		problem = api.NewProblem(http.StatusServiceUnavailable, "%v; try again shortly, or see the node's log", store.Public(err))
+		problem = api.NewProblem(http.StatusServiceUnavailable,
+			"%v; try again shortly, or see the node's log", store.Public(err))
 	default:
 		problem = api.NewProblem(http.StatusInternalServerError, "the node failed; its log has the cause")
 	}

@@ -25,8 +25,9 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 	var c Channel
 	var name string
 	var spec []byte
-	err = tx.rows(`SELECT c.name, c.definition, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name), c.sent_at, c.next_at, c.failures, c.error
-		FROM tickrun_channels c ORDER BY c.name`, nil, []any{&name, &spec, &c.Pending, &c.SentAt, &c.NextAt, &c.Failures, &c.Error}, func() error {
+	const query = `SELECT c.name, c.definition, (SELECT COUNT(*) FROM tickrun_outbox o WHERE o.channel = c.name),
+		c.sent_at, c.next_at, c.failures, c.error FROM tickrun_channels c ORDER BY c.name`
+	err = tx.rows(query, nil, []any{&name, &spec, &c.Pending, &c.SentAt, &c.NextAt, &c.Failures, &c.Error}, func() error {
 		c.Channel = task.Channel{}
 		c.Unreadable = decodeWhole(spec, &c.Channel)
 		switch {
@@ -48,7 +49,8 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 // LockDefinitions.
 func (tx *Tx) PutChannel(c task.Channel) error {
 	spec := encode(&c)
-	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels (name, definition, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
+	return tx.exec(fmt.Sprintf(`INSERT INTO tickrun_channels
+		(name, definition, next_at, through_id, sent_at, failures, error) VALUES (?, ?, 0, 0, 0, 0, '')
 		%s definition = ?, next_at = 0, failures = 0`, tx.traits.onConflict), c.Name, spec, spec)
 }
 

@@ -25,7 +25,7 @@ func Copy(ctx context.Context, from, to Options, progress func(table string, row
 	case found.version == 0:
 		return errors.New("the source holds none of Tickrun's tables")
 	case found.next != nil:
-		return errors.New("the source is halfway through an upgrade; start a node on it to finish that, and stop it again")
+		return errors.New("the source is halfway through an upgrade; start a node on it, and stop it once it is up")
 	}
 	target, err := connect(to)
 	if err != nil {
@@ -76,8 +76,8 @@ func copyTables(source, target *Tx, progress func(table string, rows int)) error
 		return err
 	}
 	if len(live) > 0 {
-		return fmt.Errorf("node %s holds a lease on the source; stop every node, and wait one lease for any that was killed",
-			live[0])
+		return fmt.Errorf("node %s holds a lease on the source; "+
+			"stop every node, and wait one lease for any that was killed", live[0])
 	}
 	tables, err := source.tables()
 	if err != nil {

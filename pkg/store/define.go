@@ -55,7 +55,8 @@ func (tx *Tx) AllSpecs(expected map[string]*task.Spec) ([]StoredSpec, error) {
 func (tx *Tx) appendSpecs(specs []StoredSpec, expected map[string]*task.Spec, rest string, args ...any) ([]StoredSpec, error) {
 	var id, version int64
 	var name, text string
-	err := tx.rows("SELECT id, spec_version, name, spec FROM tickrun_tasks WHERE spec <> '' "+rest, args, []any{&id, &version, &name, &text}, func() error {
+	query := "SELECT id, spec_version, name, spec FROM tickrun_tasks WHERE spec <> '' " + rest
+	err := tx.rows(query, args, []any{&id, &version, &name, &text}, func() error {
 		row := StoredSpec{ID: id, Version: version, Spec: expected[name]}
 		if row.Spec == nil || encode(row.Spec) != text {
 			spec, err := decodeSpec([]byte(text))
@@ -156,7 +157,8 @@ func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
 	for _, t := range created {
 		states = append(states, stateRow(t, fullWidth))
 	}
-	if err := tx.insert("tickrun_tasks", []string{"id", "name", "folded_name", "spec_version", "spec"}, specs); err != nil {
+	columns := []string{"id", "name", "folded_name", "spec_version", "spec"}
+	if err := tx.insert("tickrun_tasks", columns, specs); err != nil {
 		return err
 	}
 	if err := tx.writeLinks(created, edited); err != nil {

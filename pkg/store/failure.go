@@ -17,6 +17,7 @@ type cause string
 const (
 	unreachable cause = "it cannot be reached"
 	silent      cause = "it did not answer in time"
+	unanswered  cause = "a write got no answer in time, so it is locked, overloaded or out of reach"
 	restarting  cause = "its server is starting or shutting down"
 	crowded     cause = "its server has no connection to spare"
 	locked      cause = "another session holds a lock on it, as a backup may"
@@ -31,6 +32,8 @@ const (
 )
 
 func (c cause) Error() string { return string(c) }
+
+var lostConnection = []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, mysql.ErrInvalidConn, pgconn.ErrConnClosed}
 
 func causeOf(err error) cause {
 	// What a server said counts for more than another host's silence.
@@ -47,7 +50,7 @@ func causeOf(err error) cause {
 	if _, ok := errors.AsType[net.Error](err); ok {
 		return unreachable
 	}
-	for _, lost := range []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, mysql.ErrInvalidConn, pgconn.ErrConnClosed} {
+	for _, lost := range lostConnection {
 		if errors.Is(err, lost) {
 			return unreachable
 		}

@@ -25,7 +25,8 @@ func checkMySQLVersion(version string) error {
 		name, tooOld = "MariaDB", major < 10 || major == 10 && minor < 6
 	}
 	if tooOld && major > 0 {
-		return fmt.Errorf("the server is %s %d.%d, which is too old; use MySQL 8, MariaDB 10.6 or later", name, major, minor)
+		return fmt.Errorf("the server is %s %d.%d, which is too old; use MySQL 8, MariaDB 10.6 or later",
+			name, major, minor)
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 		hasSchema: "SELECT COUNT(*) FROM pg_class WHERE relname = 'tickrun_settings' AND pg_table_is_visible(oid)",
 		columns: `SELECT t.relname::text, c.attname::text, c.atttypid = 'bytea'::regtype, c.attidentity <> ''
 			FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
-			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid) ORDER BY c.attnum`,
+			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid)
+			ORDER BY c.attnum`,
 		numbered:    true,
 		joinInOrder: "CROSS JOIN",
 		forUpdate:   " FOR UPDATE",

@@ -33,7 +33,8 @@ func postgresConnector(config *pgx.ConnConfig) driver.Connector {
 		for count < len(ways) && ways[count].Host == ways[0].Host && ways[count].Port == ways[0].Port {
 			count++
 		}
-		host.Host, host.Port, host.TLSConfig, host.Fallbacks = ways[0].Host, ways[0].Port, ways[0].TLSConfig, ways[1:count]
+		host.Host, host.Port, host.TLSConfig = ways[0].Host, ways[0].Port, ways[0].TLSConfig
+		host.Fallbacks = ways[1:count]
 		if host.ValidateConnect == nil {
 			host.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 		}

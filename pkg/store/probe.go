@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -54,7 +53,7 @@ func (s *Store) Probe(ctx context.Context) error {
 	case <-p.done:
 		return p.err
 	default:
-		return fmt.Errorf("%w: a write got no answer in time, so it is locked, overloaded or out of reach", ErrUnavailable)
+		return unavailable(unanswered)
 	}
 }
 

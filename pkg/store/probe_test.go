@@ -80,8 +80,10 @@ func TestLockedTablesShowAndLeaveNothingBehind(t *testing.T) {
 		awaitProbe(t, s, "lock")
 
 		if waiting := map[string]string{
-			"postgres": "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
-			"mysql":    "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting%'",
+			"postgres": "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database()" +
+				" AND wait_event_type = 'Lock'",
+			"mysql": "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE()" +
+				" AND state LIKE 'Waiting%'",
 		}[kindOf(url)]; waiting != "" {
 			_, err := s.Acquire(t.Context(), "node")
 			want(t, "a write under the lock is unavailable", errors.Is(err, ErrUnavailable), "true")

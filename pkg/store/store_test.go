@@ -94,7 +94,8 @@ func TestCopyThereAndBackKeepsEverything(t *testing.T) {
 		first.rounds(2, task.Failed)
 		first.update(func(tx *Tx) error { return tx.Audit(AuditEntry{Actor: "ops", Action: "apply"}) })
 		copyAll := func(from, to *fixture) error {
-			return Copy(t.Context(), Options{URL: from.url, Clock: from.Store.clock}, Options{URL: to.url}, func(string, int) {})
+			source := Options{URL: from.url, Clock: from.Store.clock}
+			return Copy(t.Context(), source, Options{URL: to.url}, func(string, int) {})
 		}
 		if err := copyAll(first, middle); err == nil {
 			t.Fatal("copied from under a live lease")

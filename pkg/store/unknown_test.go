@@ -45,7 +45,8 @@ func TestUnknownFieldOfStateOutlivesARun(t *testing.T) {
 func TestChannelWithAnUnknownFieldIsNotUsed(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.channel("ops")
-		f.sql("UPDATE tickrun_channels SET definition = ?", `{"name":"ops","type":"slack","url":"http://app/","colour":1}`)
+		f.sql("UPDATE tickrun_channels SET definition = ?",
+			`{"name":"ops","type":"slack","url":"http://app/","colour":1}`)
 		channel := view(f, (*Tx).Channels)[0]
 		want(t, "unknown", errors.Is(channel.Unreadable, ErrUnknownField), "true")
 		want(t, "says why", strings.Contains(channel.Error, `"colour"`), "true")
