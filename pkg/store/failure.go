@@ -21,6 +21,7 @@ const (
 	restarting  cause = "its server is starting or shutting down"
 	crowded     cause = "its server has no connection to spare"
 	locked      cause = "another session holds a lock on it, as a backup may"
+	contention  cause = "another node got in the way"
 	readOnly    cause = "it is read-only, or a standby"
 	notWritable cause = "its file is read-only, or cannot be opened"
 	diskFull    cause = "its disk is full"
@@ -65,10 +66,10 @@ func IsTemporary(err error) bool {
 		return false
 	}
 	switch causeOf(err) {
-	case unreachable, silent, restarting, crowded, locked, readOnly:
+	case unreachable, silent, restarting, crowded, locked, contention, readOnly:
 		return true
 	default:
-		return errors.Is(err, errContended)
+		return false
 	}
 }
 

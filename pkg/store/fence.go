@@ -31,31 +31,31 @@ type awaitedRun struct {
 	length time.Duration // its age, or its task's last exectime if that is longer
 }
 
-// awaitRuns reports whether nodes of this version have no run, and can start none.
-func (m *migrator) awaitRuns(tx *Tx, version int) (clear bool, err error) {
+// awaitRuns gives goOn once nodes of this version have no run, and can start none.
+func (m *migrator) awaitRuns(tx *Tx, version int) (turn, error) {
 	runs, err := tx.awaitedRuns(version)
 	if err != nil {
-		return false, err
+		return lookAgain, err
 	}
 	if len(runs) > 0 && runs[0].length > longRun {
 		m.report(runs, "older nodes keep working meanwhile; to upgrade sooner, cancel these runs or stop those nodes")
-		return false, tx.setFence(version, false)
+		return lookLater, tx.setFence(version, false)
 	}
 	m.fenced = true
 	if err := tx.setFence(version, true); err != nil {
-		return false, err
+		return lookAgain, err
 	}
 	if len(runs) == 0 {
 		// A claim that began before the fence went up may yet commit.
 		if err := m.store.dialect.awaitTransactions(tx); err != nil {
-			return false, err
+			return lookAgain, err
 		}
 		if runs, err = tx.awaitedRuns(version); err != nil || len(runs) == 0 {
-			return err == nil, err
+			return goOn, err
 		}
 	}
 	m.report(runs, "no other run starts meanwhile")
-	return false, nil
+	return lookAgain, nil
 }
 
 func (m *migrator) report(runs []awaitedRun, meanwhile string) {

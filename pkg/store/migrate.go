@@ -10,6 +10,8 @@ import (
 const (
 	// migrationPoll is how often a node that waits to migrate looks again.
 	migrationPoll = 100 * time.Millisecond
+	// slowPoll is the same for a wait that may last hours, while older nodes work.
+	slowPoll = time.Second
 	// lockedPause lets the work through that queued behind a statement that waited for a table.
 	lockedPause = 2 * time.Second
 )
@@ -89,6 +91,7 @@ const (
 	finished turn = iota
 	goOn
 	lookAgain
+	lookLater
 )
 
 // repeat runs work under the schema lock until it has finished.
@@ -117,6 +120,8 @@ func (m *migrator) repeat(ctx context.Context, work func(*Tx, schema) (turn, err
 			return err
 		case outcome == lookAgain:
 			pause = migrationPoll
+		case outcome == lookLater:
+			pause = slowPoll
 		}
 		select {
 		case <-ctx.Done():
@@ -135,8 +140,8 @@ func (m *migrator) advance(tx *Tx, found schema) (turn, error) {
 	case found.version == 0:
 		return goOn, m.create(tx)
 	}
-	if clear, err := m.awaitRuns(tx, found.version); err != nil || !clear {
-		return lookAgain, err
+	if outcome, err := m.awaitRuns(tx, found.version); err != nil || outcome != goOn {
+		return outcome, err
 	}
 	// The position goes first, as MySQL may commit each by itself.
 	end := position{Version: found.version, Step: len(m.store.migrations[found.version-1])}

@@ -27,7 +27,7 @@ const (
 const maxAttempts = 6
 
 var (
-	errContended = fmt.Errorf("%w: another node got in the way", ErrUnavailable)
+	errContended = unavailable(contention)
 	// errStale marks a pooled connection that had died before it was used.
 	errStale = errors.New("connection lost")
 )
