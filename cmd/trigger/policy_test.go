@@ -54,7 +54,8 @@ func TestNextSlotSupersedesARetry(t *testing.T) {
 // defineAt stores tasks as if they had been applied at an earlier time.
 func (c *cluster) defineAt(then time.Time, specs ...task.Spec) {
 	c.t.Helper()
-	db, err := store.Open(c.t.Context(), store.Options{URL: c.url, Clock: func(task.Time) task.Time { return task.At(then) }})
+	clock := func(task.Time) task.Time { return task.At(then) }
+	db, err := store.Open(c.t.Context(), store.Options{URL: c.url, Clock: clock})
 	check(c.t, err)
 	defer db.Close()
 	check(c.t, db.Update(c.t.Context(), func(tx *store.Tx) error { return tx.Define(specs) }))
@@ -69,7 +70,8 @@ func TestMissedSlotsFollowTheirPolicyAfterADowntime(t *testing.T) {
 				MaxLateness: task.Duration(maxLateness), StartsAt: &start, EndsAt: new(start.Add(4 * time.Second)),
 			}
 		}
-		c.defineAt(start.Add(-time.Minute), often("once", "", 0), often("all", "all", 0), often("skip", "skip", time.Second))
+		c.defineAt(start.Add(-time.Minute),
+			often("once", "", 0), often("all", "all", 0), often("skip", "skip", time.Second))
 		a, b := c.pair()
 		same(t, "the first slot", a.task("all").NextRunAt, start)
 

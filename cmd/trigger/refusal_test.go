@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -41,7 +42,8 @@ func pickyInbox(t testing.TB, answer func(body []byte) int) (url string, events 
 // queueFailures puts a failure of each task in the outbox of the channel "ops".
 func (c *cluster) queueFailures(names ...string) {
 	rows := pluck(names, func(name string) string {
-		return fmt.Sprintf(`('ops', 4000000000000, '{"kind":"failure","task":%q,"at":"2027-03-01T12:00:00Z","detail":"exit status 1"}')`, name)
+		const event = `{"kind":"failure","task":%q,"at":"2027-03-01T12:00:00Z","detail":"exit status 1"}`
+		return fmt.Sprintf("('ops', %d, '"+event+"')", task.At(time.Now()), name)
 	})
 	c.execute("INSERT INTO tickrun_outbox (channel, created_at, event) VALUES " + strings.Join(rows, ", "))
 }

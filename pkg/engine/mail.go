@@ -82,7 +82,8 @@ func attemptOf(d notify.Delivery, goOn bool) store.Attempt {
 		attempt.Wait = notify.MinInterval
 	}
 	if d.Gone {
-		attempt.Failure = fmt.Errorf("%w; nothing is sent until the channel is edited or passes taskctl channel test", d.Err)
+		const advice = "nothing is sent until the channel is edited or passes taskctl channel test"
+		attempt.Failure = fmt.Errorf("%w; %s", d.Err, advice)
 	}
 	return attempt
 }

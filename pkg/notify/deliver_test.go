@@ -49,7 +49,7 @@ func TestRefusedChatMessageGivesWayToAShorterOne(t *testing.T) {
 		want string // in what gets through
 	}{
 		{"exit", 40001, "task-1#42 failed: [refused]"},
-		{"task-1", 40001, `Tickrun: 3 notifications were dropped\n2027-03-01T12:00:00Z\nthe channel refused them (3 failed)`},
+		{"task-1", 40001, `3 notifications were dropped\n2027-03-01T12:00:00Z\nthe channel refused them (3 failed)`},
 		{"Tickrun", 40001, ""},
 		{"exit", 45009, ""},
 	} {

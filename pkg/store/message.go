@@ -56,7 +56,8 @@ func (s *Store) TakeMessage(
 		message = nil
 		var through int64
 		var spec []byte
-		err := tx.scan("SELECT definition, through_id, next_at, failures FROM tickrun_channels WHERE name = ?"+tx.traits.skipLocked,
+		const query = "SELECT definition, through_id, next_at, failures FROM tickrun_channels WHERE name = ?"
+		err := tx.scan(query+tx.traits.skipLocked,
 			[]any{channel.Name}, &spec, &through, &channel.NextAt, &channel.Failures)
 		if errors.Is(err, ErrNotFound) {
 			return nil
@@ -173,6 +174,7 @@ func (s *Store) Settle(ctx context.Context, m *Message, a Attempt) error {
 // channel is then well again, and what waits for it goes with the next tick.
 func (s *Store) ResumeChannel(ctx context.Context, name string) error {
 	return s.Update(ctx, func(tx *Tx) error {
-		return tx.exec("UPDATE tickrun_channels SET next_at = 0, failures = 0, error = '' WHERE name = ? AND error <> ''", name)
+		return tx.exec(`UPDATE tickrun_channels SET next_at = 0, failures = 0, error = ''
+			WHERE name = ? AND error <> ''`, name)
 	})
 }

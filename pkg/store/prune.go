@@ -114,8 +114,10 @@ func (tx *Tx) pruneTasks(keep Retention, progress *pruneProgress) (more bool, er
 func (tx *Tx) surplusRuns(keep Retention, after, through int64) (rows [][]any, err error) {
 	var taskID, number int64
 	kept := max(keep.Runs, keptLatest)
-	err = tx.rows(`SELECT r.task_id, r.number FROM tickrun_states s `+tx.traits.joinInOrder+` tickrun_runs r`+tx.using("tickrun_runs_task")+`
-		WHERE s.id > ? AND s.id <= ? AND s.number > ? AND r.task_id = s.id AND r.number <= s.number - ? - CASE s.status WHEN 1 THEN 1 ELSE 0 END AND r.number <> s.last_failure
+	err = tx.rows(`SELECT r.task_id, r.number
+		FROM tickrun_states s `+tx.traits.joinInOrder+` tickrun_runs r`+tx.using("tickrun_runs_task")+`
+		WHERE s.id > ? AND s.id <= ? AND s.number > ? AND r.task_id = s.id
+			AND r.number <= s.number - ? - CASE s.status WHEN 1 THEN 1 ELSE 0 END AND r.number <> s.last_failure
 		ORDER BY s.id LIMIT ?`, []any{after, through, kept, kept, pruneRows}, []any{&taskID, &number}, func() error {
 		rows = append(rows, []any{taskID, number})
 		return nil
@@ -135,7 +137,8 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 				AND (r.number >= s.number - ? + CASE s.status WHEN 1 THEN 0 ELSE 1 END OR r.number = s.last_failure))
 		FROM tickrun_runs r`+tx.byPrimaryKey()+`WHERE r.started_at >= ? AND r.started_at < ? AND (r.started_at > ? OR r.task_id > ? OR r.task_id = ? AND r.number > ?)
 		ORDER BY r.started_at, r.task_id, r.number LIMIT ?`,
-		[]any{keptLatest, at.Key, cutoff, at.Key, at.ID, at.ID, at.Number, pruneRows}, []any{&at.Key, &at.ID, &at.Number, &kept}, func() error {
+		[]any{keptLatest, at.Key, cutoff, at.Key, at.ID, at.ID, at.Number, pruneRows},
+		[]any{&at.Key, &at.ID, &at.Number, &kept}, func() error {
 			if seen++; kept == 0 {
 				rows = append(rows, []any{at.ID, at.Number})
 			}
