@@ -171,7 +171,7 @@ tasks: [{name: fails, schedule: "@every 1s", command: ". $WORK/mark; false"}]`, 
 
 		n.await("runs went on while the channel hung", ranMeanwhile.Load)
 		n.await("the channel is failing", func() bool { return n.status().Channels[0].Failing })
-		says(t, n.Taskctl("status"), "1 channel is not delivering")
+		says(t, n.Taskctl("status"), "Channel broken is not delivering")
 		says(t, n.Taskctl("channel", "list"), "broken\twebhook\tfailing\t1\t")
 		same(t, "the metric", n.metrics()[`tickrun_channel_failing{channel="broken"}`], 1)
 

@@ -4,13 +4,12 @@ import (
 	"context"
 
 	"github.com/tickrun/tickrun/pkg/api"
-	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/store"
 )
 
 // ListAudit returns a page of the audit log, newest first.
 func (s *Service) ListAudit(ctx context.Context, c Caller, params api.ListAuditParams) (page api.AuditPage, err error) {
-	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, func(tx *store.Tx) error {
 		limit, err := listSize("limit", params.Limit, defaultPage)
 		if err != nil {
 			return err

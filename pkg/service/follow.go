@@ -54,7 +54,7 @@ type Followed struct {
 
 // FollowRun returns a run at any stage, from being asked for to being recorded.
 func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number int64) (f Followed, err error) {
-	err = s.viewPolled(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewPolled(ctx, c, func(tx *store.Tx) error {
 		t, run, err := findRun(tx, name, number)
 		if t == nil {
 			return err

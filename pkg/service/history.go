@@ -12,7 +12,7 @@ import (
 
 // ListRuns returns a page of runs, newest first. A deleted task's are still there.
 func (s *Service) ListRuns(ctx context.Context, c Caller, params api.ListRunsParams) (page api.RunPage, err error) {
-	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, func(tx *store.Tx) error {
 		limit, err := listSize("limit", params.Limit, defaultPage)
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ type Output struct {
 
 // GetRunOutput returns what a run wrote after params.Offset.
 func (s *Service) GetRunOutput(ctx context.Context, c Caller, name string, number int64, params api.GetRunOutputParams) (output Output, err error) {
-	err = s.viewPolled(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewPolled(ctx, c, func(tx *store.Tx) error {
 		if params.Offset < 0 {
 			return badRequest("offset is %d; give 0, or the last reply's %s", params.Offset, api.NextOffsetHeader)
 		}

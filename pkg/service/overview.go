@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
-	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -32,7 +31,7 @@ func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview
 	if err != nil {
 		return o, err
 	}
-	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, func(tx *store.Tx) error {
 		if err := facts.Read(tx); err != nil {
 			return err
 		}

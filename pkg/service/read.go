@@ -17,7 +17,7 @@ var statuses = []task.Status{task.StatusIdle, task.StatusRunning, task.StatusFai
 
 // ListTasks returns a page of tasks.
 func (s *Service) ListTasks(ctx context.Context, c Caller, params api.ListTasksParams) (page api.TaskPage, err error) {
-	err = s.viewList(ctx, c, auth.Read, func(tx *store.Tx) error {
+	err = s.viewList(ctx, c, func(tx *store.Tx) error {
 		cluster, err := tx.Cluster()
 		if err == nil {
 			page, err = listTasks(tx, c, cluster, params)

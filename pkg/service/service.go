@@ -45,8 +45,8 @@ func (s *Service) view(ctx context.Context, c Caller, need auth.Role, read func(
 }
 
 // viewList is view for a page of a list, or a search.
-func (s *Service) viewList(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
-	return s.viewIn(ctx, s.queues.lists, c, need, read)
+func (s *Service) viewList(ctx context.Context, c Caller, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.lists, c, auth.Read, read)
 }
 
 // viewAll is view for reading every definition.
@@ -55,8 +55,8 @@ func (s *Service) viewAll(ctx context.Context, c Caller, need auth.Role, read fu
 }
 
 // viewPolled is view for what clients ask again and again while a run goes on.
-func (s *Service) viewPolled(ctx context.Context, c Caller, need auth.Role, read func(*store.Tx) error) error {
-	return s.viewIn(ctx, s.queues.polls, c, need, read)
+func (s *Service) viewPolled(ctx context.Context, c Caller, read func(*store.Tx) error) error {
+	return s.viewIn(ctx, s.queues.polls, c, auth.Read, read)
 }
 
 func (s *Service) viewIn(ctx context.Context, q *queue, c Caller, need auth.Role, read func(*store.Tx) error) error {
