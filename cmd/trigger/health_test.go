@@ -121,6 +121,20 @@ func TestDeletedSQLiteFileIsATrouble(t *testing.T) {
 	checkDatabaseTrouble(n, "deleted")
 }
 
+func TestNodeThatCannotRecordIsUnreadyAlone(t *testing.T) {
+	c := onSQLite(t)
+	a, b := startHealthy(c), c.start("b")
+	c.execute("CREATE TRIGGER refuse BEFORE INSERT ON tickrun_runs BEGIN SELECT RAISE(ABORT, 'no'); END")
+	a.begin("job")
+
+	says(t, a.awaitReadiness(http.StatusServiceUnavailable), "This node cannot record runs")
+	says(t, b.awaitTrouble(api.TroubleKindFailingNode).Summary, "Node a cannot record runs")
+	b.get("/ready")
+
+	c.execute("DROP TRIGGER refuse")
+	checkRecovery(a)
+}
+
 func TestRunOfTheOnlyTickingNodeIsSilentOnceThatIsKilled(t *testing.T) {
 	c := onSQLite(t)
 	ticking, bystander := c.start("a", "--self-tick", "--lease", "6s"), c.start("b")
@@ -222,14 +236,13 @@ func TestClockThatWasAheadStopsThePingUntilRewind(t *testing.T) {
 func TestStalledLogIsATroubleThatLeavesTheNodeReady(t *testing.T) {
 	t.Parallel()
 	n := &node{nodes.Start(t, nodes.Options{PipeLog: true}), t}
-	n.apply("tasks:\n%s", many(500, "noisy", `schedule: "@every 1s", command: "false"`))
+	n.apply(`tasks: [{name: noisy, schedule: "@every 1s", command: "false"}]`)
 	resume := n.StallLog()
-	n.tickUntil("lines are dropped", func() bool { return n.metrics()["tickrun_log_dropped_lines_total"] > 0 })
+	stalled := func() bool { return slices.Contains(troubleKinds(n.status()), api.TroubleKindStalledLog) }
+	n.tickUntil("the log has stalled", stalled)
 	n.awaitTrouble(api.TroubleKindStalledLog)
 	n.get("/ready")
 
 	resume()
-	n.await("the trouble is gone", func() bool {
-		return !slices.Contains(troubleKinds(n.status()), api.TroubleKindStalledLog)
-	})
+	n.await("the trouble is gone", func() bool { return !stalled() })
 }

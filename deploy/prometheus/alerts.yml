@@ -101,7 +101,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Nothing reads a node's log, so lines are dropped. See taskctl status.
+          summary: Nothing reads a node's log, so lines may be dropped. See taskctl status.
 
       - alert: TickrunNodeDrainingTooLong
         expr: max by (job) (tickrun_trouble{kind="draining_node"}) == 1

@@ -148,7 +148,7 @@ tests:
         alertname: TickrunLogStalled
         exp_alerts:
           - exp_labels: {job: t, severity: warning}
-            exp_annotations: {summary: "Nothing reads a node's log, so lines are dropped. See taskctl status."}
+            exp_annotations: {summary: "Nothing reads a node's log, so lines may be dropped. See taskctl status."}
       - {eval_time: 54m, alertname: TickrunNodeDrainingTooLong}
       - eval_time: 55m
         alertname: TickrunNodeDrainingTooLong

@@ -72,7 +72,7 @@ var rules = []rule{
 	},
 	{
 		kind: StalledLog, find: stalledLogs,
-		advice: "Restart whatever reads the node's standard error.",
+		advice: "Restart whatever reads its standard error, or lines will be dropped.",
 	},
 	{
 		kind: AllPaused, find: allPaused,

@@ -81,7 +81,7 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 				f.Cluster.Nodes = append(f.Cluster.Nodes, task.Node{Name: fmt.Sprint("c", i), Live: true, Draining: true})
 			}
 		}},
-		{StalledLog, "Node a drops log lines, as nothing reads them.", pings, func(f *Facts) { node(f, 0).LogStalled = true }},
+		{StalledLog, "Node a has a log that nothing reads.", pings, func(f *Facts) { node(f, 0).LogStalled = true }},
 		{AllPaused, "All tasks are paused by ops.", pings, func(f *Facts) { f.Hold = &task.Pause{By: "ops"} }},
 		{FailingTask, "1 task is failing.", pings, func(f *Facts) { f.Counts.Failed, f.Counts.FailedRunning = 1, 1 }},
 		{OverdueTask, "2 tasks are overdue.", pings, func(f *Facts) { f.Counts.Overdue = 2 }},

@@ -76,7 +76,7 @@ func drainingNodes(f *Facts) string {
 
 func stalledLogs(f *Facts) string {
 	names := f.nodesThat(func(n *task.Node) bool { return isHeard(n) && n.LogStalled })
-	return named("Node", names, "drops log lines, as nothing reads them", "drop log lines, as nothing reads them")
+	return named("Node", names, "has a log that nothing reads", "have logs that nothing reads")
 }
 
 func allPaused(f *Facts) string {

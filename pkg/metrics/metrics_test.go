@@ -55,7 +55,12 @@ func history(t *testing.T, names ...string) *store.Store {
 func scrape(t *testing.T, db *store.Store, maxTasks int, lines ...string) string {
 	t.Helper()
 	reply := httptest.NewRecorder()
-	Handler(Options{Store: db, MaxTasks: maxTasks, InFlight: func(k task.Kind) int { return 3 + int(k) }, Log: slog.New(slog.DiscardHandler)}).
+	Handler(Options{
+		Store: db, MaxTasks: maxTasks, Log: slog.New(slog.DiscardHandler),
+		InFlight:   func(k task.Kind) int { return 3 + int(k) },
+		Node:       func() task.Node { return task.Node{Name: "a", LogStalled: true} },
+		LogDropped: func() int64 { return 12 },
+	}).
 		ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for _, line := range lines {
 		if !strings.Contains(reply.Body.String(), "\ntickrun_"+line+"\n") {
@@ -73,7 +78,9 @@ func TestMetricsMatchHistoryAndPassTheLinter(t *testing.T) {
 		`runs_total{outcome="timed_out"} 1`, `runs_total{outcome="lost"} 0`, `missed_slots_total 2`, `tasks{status="idle"} 1`,
 		`run_exectime_seconds_bucket{le="1"} 0`, `run_exectime_seconds_bucket{le="2.5"} 2`, `run_exectime_seconds_sum 4`,
 		`run_lateness_seconds_bucket{le="0.1"} 0`, `run_lateness_seconds_bucket{le="0.25"} 2`, `run_lateness_seconds_bucket{le="+Inf"} 2`,
-		`last_tick_timestamp_seconds 1.8039024602e+09`, `database_up 1`, `node_runs_in_flight{kind="http"} 4`)
+		`last_tick_timestamp_seconds 1.8039024602e+09`, `database_up 1`, `node_runs_in_flight{kind="http"} 4`,
+		`trouble{kind="failing_task"} 1`, `trouble{kind="stalled_log"} 1`, `trouble{kind="silent_node"} 0`,
+		`failing_tasks 1`, `stuck_runs 0`, `log_dropped_lines_total 12`)
 	problems, err := promlint.New(strings.NewReader(text)).Lint()
 	if err != nil || len(problems) > 0 {
 		t.Fatal(problems, err)
@@ -100,7 +107,8 @@ func TestSeriesAreBoundedByLiveTasksAndTheCap(t *testing.T) {
 func TestScrapeWithoutADatabaseSaysSo(t *testing.T) {
 	db := history(t, "backup")
 	check(t, db.Close())
-	if text := scrape(t, db, DefaultMaxTasks, `database_up 0`); strings.Contains(text, "tickrun_runs_total") {
-		t.Error("totals were made up")
+	text := scrape(t, db, DefaultMaxTasks, `database_up 0`, `trouble{kind="database"} 1`, `trouble{kind="stalled_log"} 1`)
+	if strings.Contains(text, "tickrun_runs_total") || strings.Contains(text, "failing_task") {
+		t.Error("figures were made up")
 	}
 }
