@@ -106,6 +106,5 @@ func runSentence(run *task.Run) string {
 	if run.Outcome == task.Canceled || run.Outcome == task.Interrupted || run.Outcome == task.Lost {
 		verb = "was " + verb
 	}
-	return join(": ", fmt.Sprintf("%s %s after %s", runName(run), verb, term.Length(run.Exectime)),
-		join("; ", run.Error, lateText(run)))
+	return join(": ", fmt.Sprintf("%s %s after %s", runName(run), verb, term.Length(run.Exectime)), run.Error)
 }

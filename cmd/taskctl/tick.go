@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -77,12 +78,11 @@ overlap it, so be sure that the node is dead. It needs an operator's token.`,
 			return a.printJSON(swept)
 		}
 		table := a.out.Table("TASK", "RUN", "STATE", "STARTED", "NODE", "NOTE")
-		silent := false
 		add := func(state term.Text, runs []task.Run) {
 			for _, run := range runs {
 				shown := state
 				if run.Silent {
-					shown, silent = term.Yellow.Text("silent"), true
+					shown = term.Yellow.Text("silent")
 				}
 				table.Row(term.Bold.Text(run.Task), digits(run.Number), shown,
 					term.Plain(a.out.When(run.StartedAt)), term.Plain(run.Node), term.Plain(a.silenceText(&run)))
@@ -92,9 +92,12 @@ overlap it, so be sure that the node is dead. It needs an operator's token.`,
 		add(term.Yellow.Text("canceled"), swept.Canceled)
 		add(term.Cyan.Text("live"), swept.Live)
 		table.Print()
+		someAre := func(silent bool) bool {
+			return slices.ContainsFunc(swept.Live, func(run task.Run) bool { return run.Silent == silent })
+		}
 		a.err.Printf("%s\n", join(" ", "Swept "+count(swept.Swept, "run")+".",
-			when(len(swept.Live) > 0, "Live runs were left alone; --force cancels them."),
-			when(silent, "It records the silent ones as lost, though they may still be going."),
+			when(someAre(false), "Live runs were left alone; --force cancels them."),
+			when(someAre(true), "Silent runs keep their grace; --force ends it, though they may still be going."),
 			when(swept.Truncated, "The list is cut short.")))
 		return nil
 	})

@@ -90,3 +90,14 @@ func TestBrowserRewindsFromTheBanner(t *testing.T) {
 		t.Errorf("without a database the page says: %s", text)
 	}
 }
+
+func TestLostRunShowsItsLateOutcome(t *testing.T) {
+	var html strings.Builder
+	run := task.Run{Outcome: task.Lost, LateOutcome: task.TimedOut}
+	if err := pageTemplate("runs").ExecuteTemplate(&html, "run-result", run); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(html.String(), "Late outcome: Timed out") {
+		t.Errorf("got %s", &html)
+	}
+}

@@ -57,19 +57,21 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 		{NoTicks, "No tick has come for 3m, so nothing runs.", pings, func(f *Facts) {
 			f.Cluster.LastTick, node(f, 0).LastTick = now.Add(-3*time.Minute), now.Add(-3*time.Minute)
 		}},
-		{NoTicks, "No tick has come for 1s, so nothing runs.", pings, func(f *Facts) {
+		{NoTicks, "No node ticks itself any more, so nothing runs.", pings, func(f *Facts) {
 			*node(f, 0) = task.Node{LastTick: now, TickEvery: task.Duration(time.Second), Stopped: true}
 		}},
 		{FutureTimes, "Stored times lie up to 8h ahead of the database's clock, and tasks wait for them.", stopsPing,
 			func(f *Facts) { f.Totals.LatestSave = now.Add(8 * time.Hour) }},
 		{SilentNode, "Node b is silent.", stopsPing, func(f *Facts) { node(f, 1).Silent = true }},
 		{SilentNode, "Node b is silent.", stopsPing, func(f *Facts) { node(f, 1).Silent, node(f, 1).Draining = true, true }},
-		{SilentNode, "Node a is silent, with 1 run in progress.", stopsPing, silenceLease},
-		{SilentNode, "Nodes a and b are silent, with 1 run in progress.", stopsPing, func(f *Facts) {
-			silenceLease(f)
-			node(f, 0).Silent, node(f, 1).Silent = true, true
-			run(f).Deadline = now.Add(-time.Hour)
-		}},
+		{SilentNode, "Node a is silent, with 1 run in progress, whose grace ends in 10m.", stopsPing, silenceLease},
+		{SilentNode, "Nodes a and b are silent, with 2 runs in progress; the first grace is over.", stopsPing,
+			func(f *Facts) {
+				f.Cluster.Leases[1] = task.Lease{Node: "a", ExpiresAt: now, Length: time.Minute}
+				node(f, 0).Silent, node(f, 1).Silent = true, true
+				run(f).Deadline = now.Add(-time.Hour)
+				f.Running = append(f.Running, well().Running...)
+			}},
 		{FailingNode, "Node b cannot record runs.", stopsPing, func(f *Facts) { node(f, 1).Trouble = "cannot record runs" }},
 		{StuckRun, "Run backup#7 should have ended and has not.", stopsPing, func(f *Facts) { run(f).Stuck = "no signal" }},
 		{StuckRun, "Run backup#7 should have ended and has not.", stopsPing, func(f *Facts) {

@@ -22,6 +22,8 @@ func noTicks(f *Facts) string {
 		return ""
 	case c.LastTick == 0:
 		return "No tick has come yet, so nothing runs"
+	case c.Now.Sub(c.LastTick) < task.TickSilence:
+		return "No node ticks itself any more, so nothing runs"
 	default:
 		return fmt.Sprintf("No tick has come for %s, so nothing runs", task.Duration(c.Now.Sub(c.LastTick)).Roughly())
 	}
@@ -43,10 +45,24 @@ func silentNodes(f *Facts) string {
 	}
 	slices.Sort(names)
 	found := named("Node", slices.Compact(names), "is silent", "are silent")
-	if len(runs) > 0 {
-		found += ", with " + plural(int64(len(runs)), "run") + " in progress"
+	switch len(runs) {
+	case 0:
+		return found
+	case 1:
+		return found + ", with 1 run in progress, whose grace " + firstGraceEnd(f.Cluster, runs)
 	}
-	return found
+	return fmt.Sprintf("%s, with %d runs in progress; the first grace %s", found, len(runs), firstGraceEnd(f.Cluster, runs))
+}
+
+func firstGraceEnd(c *task.Cluster, silent []*task.Task) string {
+	first := task.Never
+	for _, t := range silent {
+		first = min(first, t.GraceEnd(c.Leases[t.State.Current.Lease]))
+	}
+	if first <= c.Now {
+		return "is over"
+	}
+	return "ends in " + task.Duration(first.Sub(c.Now)).Roughly()
 }
 
 func failingNodes(f *Facts) string {
@@ -140,11 +156,4 @@ func tasksAre(count int64, what string) string {
 		return "1 task is " + what
 	}
 	return fmt.Sprintf("%d tasks are %s", count, what)
-}
-
-func plural(count int64, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
