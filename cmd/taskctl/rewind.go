@@ -71,5 +71,6 @@ func (a *app) reportRewind(r *api.RewindResult, verb string) error {
 		defer a.warnf("left alone: %s whose run in progress began early; rewind again once that has ended",
 			count(r.Running, "task"))
 	}
-	return a.done(r, "%s", join(" ", fmt.Sprintf("%s %s to %s.", verb, count(r.Changed, "task"), term.Stamp(r.Now)), r.Warning))
+	told := fmt.Sprintf("%s %s to %s.", verb, count(r.Changed, "task"), term.Stamp(r.Now))
+	return a.done(r, "%s", join(" ", told, r.Warning))
 }

@@ -57,7 +57,8 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	f.duration("retry-delay", "the first backoff (default 10s)", func(s *spec) *task.Duration { return &s.RetryDelay })
 	keywords(f, "retry-on", "outcomes to retry: failed (the default), timed_out, lost, interrupted", func(s *spec) *[]task.Outcome { return &s.RetryOn })
 	var grace task.Duration
-	durationFlag(cmd, &grace, "outage-grace", "how long a run may outlive its node's lease, or 0 (default: until next due)")
+	durationFlag(cmd, &grace, "outage-grace",
+		"how long a run may outlive its node's lease, or 0 (default: until next due)")
 	f.setters["outage-grace"] = func(s *spec) { s.OutageGrace = &grace }
 
 	var policies spec

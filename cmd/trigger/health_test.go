@@ -44,9 +44,9 @@ func (n *node) awaitReadiness(want int) (body string) {
 }
 
 // startHealthy starts a node that has a task, was ticked and says that all is well.
-func startHealthy(c *cluster, args ...string) *node {
+func startHealthy(c *cluster) *node {
 	c.t.Helper()
-	n := c.start("a", args...)
+	n := c.start("a")
 	n.apply(`tasks: [{name: job, command: "true"}]`)
 	n.tick()
 	says(c.t, n.status().Summary, "All is well")

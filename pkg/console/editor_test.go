@@ -29,8 +29,9 @@ func fullSpecs() []task.Spec {
 		Command: "echo one\n\techo two \n", Dir: "/srv/odd ", Shell: "/bin/bash", Stdin: "\r\nQUIT\r\n", User: "www-data",
 		Env:     map[string]string{"KEY": "-----\r\nabc\n", "EMPTY": "", "QUOTED": `"x"`, "SPACED": " a=b ", "PATH": `C:\new`},
 		Timeout: 1500 * task.Duration(time.Millisecond), Retries: 3, RetryDelay: second, RetryOn: []task.Outcome{task.TimedOut, task.Failed},
-		Missed: task.MissedOnce, MaxLateness: 3600 * second, Overlap: task.OverlapQueue, OutageGrace: new(task.Duration(0)),
-		RunsOn: map[string]string{"zone": "east"}, Group: "db", Notify: []string{"ops"}, NotifyOn: []task.EventKind{task.EventSuccess, task.EventFailure},
+		Missed: task.MissedOnce, MaxLateness: 3600 * second, Overlap: task.OverlapQueue,
+		OutageGrace: new(task.Duration(0)),
+		RunsOn:      map[string]string{"zone": "east"}, Group: "db", Notify: []string{"ops"}, NotifyOn: []task.EventKind{task.EventSuccess, task.EventFailure},
 	}, {
 		Name: "full request", Enabled: new(true),
 		HTTP: &task.HTTP{

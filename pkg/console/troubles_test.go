@@ -85,7 +85,8 @@ func TestBrowserRewindsFromTheBanner(t *testing.T) {
 	if err := s.Store.Close(); err != nil {
 		t.Fatal(err)
 	}
-	b.until("!document.querySelector('#stale').hidden && document.querySelector('link[rel=icon]').href.includes('alarm')")
+	b.until("!document.querySelector('#stale').hidden")
+	b.until("document.querySelector('link[rel=icon]').href.includes('alarm')")
 	if text := b.eval("document.body.innerText"); strings.Contains(text, "All is well") {
 		t.Errorf("without a database the page says: %s", text)
 	}

@@ -124,7 +124,7 @@ func Channels(tx *store.Tx) ([]Channel, error) {
 			return nil, err
 		}
 		if waited := tx.Now.Sub(queued); waited > longestWait {
-			channels[i].Failure = "its events have waited for " + task.Duration(waited).Roughly() + ", and no tick has sent them"
+			channels[i].Failure = "its events have waited for " + task.Duration(waited).Roughly() + " to be sent"
 		}
 	}
 	return channels, nil

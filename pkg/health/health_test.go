@@ -63,7 +63,9 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 		{FutureTimes, "Stored times lie up to 8h ahead of the database's clock, and tasks wait for them.", stopsPing,
 			func(f *Facts) { f.Totals.LatestSave = now.Add(8 * time.Hour) }},
 		{SilentNode, "Node b is silent.", stopsPing, func(f *Facts) { node(f, 1).Silent = true }},
-		{SilentNode, "Node b is silent.", stopsPing, func(f *Facts) { node(f, 1).Silent, node(f, 1).Draining = true, true }},
+		{SilentNode, "Node b is silent.", stopsPing, func(f *Facts) {
+			node(f, 1).Silent, node(f, 1).Draining = true, true
+		}},
 		{SilentNode, "Node a is silent, with 1 run in progress, whose grace ends in 10m.", stopsPing, silenceLease},
 		{SilentNode, "Nodes a and b are silent, with 2 runs in progress; the first grace is over.", stopsPing,
 			func(f *Facts) {
@@ -72,15 +74,20 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 				run(f).Deadline = now.Add(-time.Hour)
 				f.Running = append(f.Running, well().Running...)
 			}},
-		{FailingNode, "Node b cannot record runs.", stopsPing, func(f *Facts) { node(f, 1).Trouble = "cannot record runs" }},
-		{StuckRun, "Run backup#7 should have ended and has not.", stopsPing, func(f *Facts) { run(f).Stuck = "no signal" }},
+		{FailingNode, "Node b cannot record runs.", stopsPing, func(f *Facts) {
+			node(f, 1).Trouble = "cannot record runs"
+		}},
+		{StuckRun, "Run backup#7 should have ended and has not.", stopsPing, func(f *Facts) {
+			run(f).Stuck = "no signal"
+		}},
 		{StuckRun, "Run backup#7 should have ended and has not.", stopsPing, func(f *Facts) {
 			run(f).Deadline = now.Add(-21 * time.Second)
 		}},
 		{DrainingNode, "Node b is shutting down.", pings, func(f *Facts) { node(f, 1).Draining = true }},
 		{DrainingNode, "Nodes c0, c1, c2 and 97 more are shutting down.", pings, func(f *Facts) {
 			for i := range 100 {
-				f.Cluster.Nodes = append(f.Cluster.Nodes, task.Node{Name: fmt.Sprint("c", i), Live: true, Draining: true})
+				draining := task.Node{Name: fmt.Sprint("c", i), Live: true, Draining: true}
+				f.Cluster.Nodes = append(f.Cluster.Nodes, draining)
 			}
 		}},
 		{StalledLog, "Node a has a log that nothing reads.", pings, func(f *Facts) { node(f, 0).LogStalled = true }},
@@ -88,7 +95,9 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 		{FailingTask, "1 task is failing.", pings, func(f *Facts) { f.Counts.Failed, f.Counts.FailedRunning = 1, 1 }},
 		{OverdueTask, "2 tasks are overdue.", pings, func(f *Facts) { f.Counts.Overdue = 2 }},
 		{UnrunnableTask, "1 task is without a node to run on.", pings, func(f *Facts) { f.Unrunnable = 1 }},
-		{FailingChannel, "Channel ops is not delivering.", stopsPing, func(f *Facts) { f.Channels[0].Failure = "HTTP 500" }},
+		{FailingChannel, "Channel ops is not delivering.", stopsPing, func(f *Facts) {
+			f.Channels[0].Failure = "HTTP 500"
+		}},
 	}
 	untested := Kinds()
 	for _, c := range cases {

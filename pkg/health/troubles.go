@@ -33,8 +33,8 @@ func futureTimes(f *Facts) string {
 	if f.Cluster == nil || !f.Totals.LatestSave.AheadOf(f.Cluster.Now) {
 		return ""
 	}
-	ahead := task.Duration(f.Totals.LatestSave.Sub(f.Cluster.Now))
-	return fmt.Sprintf("Stored times lie up to %s ahead of the database's clock, and tasks wait for them", ahead.Roughly())
+	ahead := task.Duration(f.Totals.LatestSave.Sub(f.Cluster.Now)).Roughly()
+	return fmt.Sprintf("Stored times lie up to %s ahead of the database's clock, and tasks wait for them", ahead)
 }
 
 func silentNodes(f *Facts) string {
@@ -51,7 +51,8 @@ func silentNodes(f *Facts) string {
 	case 1:
 		return found + ", with 1 run in progress, whose grace " + firstGraceEnd(f.Cluster, runs)
 	}
-	return fmt.Sprintf("%s, with %d runs in progress; the first grace %s", found, len(runs), firstGraceEnd(f.Cluster, runs))
+	return fmt.Sprintf("%s, with %d runs in progress; the first grace %s",
+		found, len(runs), firstGraceEnd(f.Cluster, runs))
 }
 
 func firstGraceEnd(c *task.Cluster, silent []*task.Task) string {

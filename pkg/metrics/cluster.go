@@ -48,14 +48,17 @@ func (s *snapshot) overall() []family {
 		runs,
 		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.Totals.Skipped)),
 		counter("missed_slots_total", "Slots that went by without a run.").with(float64(s.Totals.Missed)),
-		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.", store.ExectimeBounds, &s.Totals.Exectime),
-		histogram("run_lateness_seconds", "How long after they were due runs started.", store.LatenessBounds, &s.Totals.Lateness),
+		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.",
+			store.ExectimeBounds, &s.Totals.Exectime),
+		histogram("run_lateness_seconds", "How long after they were due runs started.",
+			store.LatenessBounds, &s.Totals.Lateness),
 		gauge("last_tick_timestamp_seconds", "When any node was last ticked, or 0.").with(seconds(s.Cluster.LastTick)),
 		gauge("tasks", "Tasks, by status.").
 			with(float64(c.Tasks-c.Running-failed), label("status", task.StatusIdle.String())...).
 			with(float64(c.Running), label("status", task.StatusRunning.String())...).
 			with(float64(failed), label("status", task.StatusFailed.String())...),
-		gauge("failing_tasks", "Tasks that have failed and not succeeded since, running or not.").with(float64(c.Failed)),
+		gauge("failing_tasks", "Tasks that have failed and not succeeded since, running or not.").
+			with(float64(c.Failed)),
 		gauge("silent_runs", "Runs whose node has stopped renewing its lease.").with(float64(len(s.SilentRuns()))),
 		gauge("stuck_runs", "Runs that should have ended and have not.").with(float64(len(s.StuckRuns()))),
 		gauge("overdue_tasks", "Tasks that have been due for 90 seconds and have not started.").with(float64(c.Overdue)),
@@ -66,7 +69,7 @@ func (s *snapshot) overall() []family {
 }
 
 func (s *snapshot) perChannel() []family {
-	failing := gauge("channel_failing", "Whether the last message to the channel failed, or its events wait far too long.")
+	failing := gauge("channel_failing", "Whether the channel's last message failed, or its events wait too long.")
 	pending := gauge("channel_pending_events", "Events that wait to be sent to the channel.")
 	for _, c := range s.Channels {
 		name := label("channel", c.Name)

@@ -39,12 +39,6 @@ type Options struct {
 // Handler serves the metrics. While the database is away it still answers,
 // with the node's own and tickrun_database_up 0.
 func Handler(o Options) http.Handler {
-	if o.Node == nil {
-		o.Node = func() task.Node { return task.Node{} }
-	}
-	if o.LogDropped == nil {
-		o.LogDropped = func() int64 { return 0 }
-	}
 	runtime := prometheus.NewRegistry()
 	runtime.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 

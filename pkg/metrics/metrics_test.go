@@ -107,7 +107,8 @@ func TestSeriesAreBoundedByLiveTasksAndTheCap(t *testing.T) {
 func TestScrapeWithoutADatabaseSaysSo(t *testing.T) {
 	db := history(t, "backup")
 	check(t, db.Close())
-	text := scrape(t, db, DefaultMaxTasks, `database_up 0`, `trouble{kind="database"} 1`, `trouble{kind="stalled_log"} 1`)
+	text := scrape(t, db, DefaultMaxTasks, `database_up 0`,
+		`trouble{kind="database"} 1`, `trouble{kind="stalled_log"} 1`)
 	if strings.Contains(text, "tickrun_runs_total") || strings.Contains(text, "failing_task") {
 		t.Error("figures were made up")
 	}

@@ -11,7 +11,9 @@ import (
 // Rewind brings back the times that were stored while the database's clock was ahead.
 func (s *Service) Rewind(ctx context.Context, c Caller, params api.RewindParams) (result api.RewindResult, err error) {
 	note := func(tx *store.Tx, ahead store.Ahead) {
-		result = api.RewindResult{DryRun: params.DryRun, Now: tx.Now.Std(), Changed: ahead.Existing, Running: ahead.Running}
+		result = api.RewindResult{
+			DryRun: params.DryRun, Now: tx.Now.Std(), Changed: ahead.Existing, Running: ahead.Running,
+		}
 		if result.Changed > 0 {
 			result.Warning = "A slot that ran early will run again at its true time."
 		}

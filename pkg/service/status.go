@@ -51,8 +51,10 @@ func presentStatus(c Caller, f *health.Facts) api.Status {
 		LastTickAt: instant(f.Cluster.LastTick), Ticking: f.Cluster.Ticking(),
 		Nodes: presentNodes(f), Channels: convert(f.Channels, presentChannel),
 		Tasks: api.TaskCounts{
-			Total: int(counts.Tasks), Running: int(counts.Running), Silent: len(f.SilentRuns()), Stuck: len(f.StuckRuns()),
-			Failed: int(counts.Failed), Overdue: int(counts.Overdue), Paused: int(counts.Paused), Unrunnable: int(f.Unrunnable),
+			Total: int(counts.Tasks), Running: int(counts.Running),
+			Silent: len(f.SilentRuns()), Stuck: len(f.StuckRuns()),
+			Failed: int(counts.Failed), Overdue: int(counts.Overdue),
+			Paused: int(counts.Paused), Unrunnable: int(f.Unrunnable),
 		},
 	}
 	if f.Hold != nil {

@@ -25,7 +25,8 @@ func TestChannelWhoseEventsWaitTooLongIsFailing(t *testing.T) {
 	n.Advance(20 * time.Minute)
 	status := must(n.GetStatus(t.Context(), admin))
 	channel := status.Channels[0]
-	if !strings.Contains(status.Summary, "ops is not delivering") || !strings.Contains(channel.LastError, "waited for 20m") {
+	if !strings.Contains(status.Summary, "ops is not delivering") ||
+		!strings.Contains(channel.LastError, "waited for 20m") {
 		t.Errorf("got %q and %+v", status.Summary, channel)
 	}
 }

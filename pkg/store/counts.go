@@ -45,7 +45,8 @@ func (tx *Tx) RunningTasks() ([]*task.Task, error) { return tx.runningTasks("") 
 
 // OldestEvent returns when the first event that waits for a channel was queued.
 func (tx *Tx) OldestEvent(channel string) (queued task.Time, err error) {
-	err = tx.scan("SELECT created_at FROM tickrun_outbox WHERE channel = ? ORDER BY id LIMIT 1", []any{channel}, &queued)
+	err = tx.scan("SELECT created_at FROM tickrun_outbox WHERE channel = ? ORDER BY id LIMIT 1",
+		[]any{channel}, &queued)
 	return queued, err
 }
 

@@ -21,7 +21,8 @@ func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) erro
 		if ticked {
 			lastTick, set, values = tx.Now, set+", last_tick = ?", append(values, tx.Now)
 		}
-		return tx.exec("INSERT INTO tickrun_nodes (name, seen_at, last_tick, description) VALUES (?, ?, ?, ?) "+tx.traits.onConflict+set,
+		const insert = "INSERT INTO tickrun_nodes (name, seen_at, last_tick, description) VALUES (?, ?, ?, ?) "
+		return tx.exec(insert+tx.traits.onConflict+set,
 			append([]any{node.Name, tx.Now, lastTick, detail}, values...)...)
 	})
 }
@@ -111,7 +112,8 @@ func (tx *Tx) silentHolders(leases map[int64]task.Lease) (map[string]task.Lease,
 func (tx *Tx) forgetNodes() error {
 	horizon := tx.clock().Now().Add(task.ClockSlack)
 	var lastTick task.Time
-	err := tx.scan("SELECT COALESCE(MAX(last_tick), 0) FROM tickrun_nodes WHERE last_tick <= ?", []any{horizon}, &lastTick)
+	err := tx.scan("SELECT COALESCE(MAX(last_tick), 0) FROM tickrun_nodes WHERE last_tick <= ?",
+		[]any{horizon}, &lastTick)
 	if err != nil {
 		return err
 	}

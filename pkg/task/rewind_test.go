@@ -126,7 +126,9 @@ func TestRewindLeavesRightTasksAlone(t *testing.T) {
 			_, _ = s.RequestRun(s.now, nextYear, "ops")
 		},
 		"backing off": func(s *story) {
-			s.edit(func(spec *Spec) { spec.Schedule, spec.Retries, spec.RetryDelay = "0 12 * * *", 1, Duration(time.Hour) })
+			s.edit(func(spec *Spec) {
+				spec.Schedule, spec.Retries, spec.RetryDelay = "0 12 * * *", 1, Duration(time.Hour)
+			})
 			s.at("12:00:00").claim()
 			s.finish(Failed)
 		},

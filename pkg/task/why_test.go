@@ -44,7 +44,7 @@ func TestWhyNamesWhatIsInTheWay(t *testing.T) {
 			s.at("12:00:05")
 			c.Nodes = append(c.Nodes, Node{Name: "b", Draining: true})
 		},
-		"is silent: its node has stopped renewing its lease. Unless the node is back within 20s": func(s *story, c *Cluster) {
+		"Unless the node is back within 20s": func(s *story, c *Cluster) {
 			s.at("12:00:00").claim()
 			c.Leases = map[int64]Lease{1: {ExpiresAt: clock("12:01:00"), Length: time.Minute}}
 			s.at("12:00:40")
