@@ -90,7 +90,7 @@ func (s site) liveADay() {
 			})
 		}
 		tx.Now = now.Add(-83 * time.Second)
-		change("rebuild search index", func(t *task.Task) { must(t.RequestRun(tx.Now, 0, "ops")) })
+		change("rebuild search index", func(t *task.Task) { must(t.RequestRun(tx.Now, 0, nil, "ops")) })
 		change("rebuild search index", func(t *task.Task) { t.Claim(tx.Now, holder) })
 		return nil
 	})

@@ -142,6 +142,14 @@ func (f *fixture) change(name string, change func(now task.Time, t *task.Task) e
 	return id
 }
 
+func (f *fixture) cancel(name string) {
+	f.t.Helper()
+	f.change(name, func(now task.Time, t *task.Task) error {
+		_, err := t.Cancel(now, 0, "ops")
+		return err
+	})
+}
+
 func (f *fixture) begin(e *Engine, window time.Duration) *Tick {
 	f.t.Helper()
 	tick, err := e.Tick(f.t.Context(), &window)

@@ -153,7 +153,7 @@ func TestCancelAndOutputCrossNodes(t *testing.T) {
 			}))
 			return shared
 		})
-		f.change("chatty", func(now task.Time, t *task.Task) error { return t.Cancel(now, "ops") })
+		f.cancel("chatty")
 		f.wait(tick)
 		run := f.runs("chatty")[0]
 		f.want("run", []any{run.Outcome, run.Error}, "[canceled canceled by ops]")

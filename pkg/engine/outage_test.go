@@ -75,7 +75,7 @@ func TestRunWhoseRecordTheDatabaseLostDoesNotStick(t *testing.T) {
 	f.begin(node, 0)
 	f.awaitRequests(2)
 	loseCommits := f.rewindTo()
-	f.change("forgotten", func(now task.Time, t *task.Task) error { return t.Cancel(now, "ops") })
+	f.cancel("forgotten")
 	f.awaitOutcomes("forgotten", "[canceled]")
 	loseCommits()
 	f.awaitOutcomes("forgotten", "[lost]")

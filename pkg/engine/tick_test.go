@@ -152,7 +152,7 @@ func TestServeRunsOnlyItsTaskAndTimeoutsHoldForEveryCause(t *testing.T) {
 		child.Schedule, child.Timeout, child.AfterFailure = "", hang.Timeout, []string{"hang"}
 		f.due(hang, child, f.hourly("other", "/ok"))
 		node := f.node(Options{})
-		id := f.change("child", func(now task.Time, t *task.Task) error { _, err := t.RequestRun(now, 0, "ops"); return err })
+		id := f.change("child", func(now task.Time, t *task.Task) error { _, err := t.RequestRun(now, 0, nil, "ops"); return err })
 		tick, err := node.Serve(t.Context(), id)
 		f.check(err)
 		f.want("served", f.wait(tick), "{1 0 1 0}")

@@ -25,7 +25,7 @@ func (s *Service) ServeRun(ctx context.Context, c Caller, name string) error {
 		t, err = liveTask(tx, name)
 		return err
 	})
-	if err != nil || t.State.Manual == nil {
+	if err != nil || t.Queued(task.ByHand) == nil {
 		return err
 	}
 	tick, err := s.beginServing(ctx, t.ID)
@@ -60,7 +60,7 @@ func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number i
 			return err
 		}
 		f = Followed{Run: run, Latest: t.State.Number, TaskDeleted: t.Deleted}
-		if t.State.Manual != nil && number == f.Latest+1 {
+		if t.QueuedAs(number) != nil {
 			cluster, err := tx.Cluster()
 			if err == nil {
 				f.Run, f.Waiting = task.Run{Task: name, Number: number}, t.Why(cluster)

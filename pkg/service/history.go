@@ -79,8 +79,10 @@ func findRun(tx *store.Tx, name string, number int64) (*task.Task, task.Run, err
 	}
 	missing := notFound("run %s#%d is no longer kept", name, number)
 	switch latest := t.State.Number; {
-	case number == latest+1 && t.State.Manual != nil:
+	case t.QueuedAs(number) != nil:
 		missing = notFound("run %s#%d has not started yet", name, number)
+	case number > latest && number < t.NextNumber():
+		missing = notFound("run %s#%d was canceled before it started", name, number)
 	case latest == 0:
 		missing = notFound("task %q has not run yet", name)
 	case number < 1 || number > latest:

@@ -60,11 +60,10 @@ func (s *Service) RunTask(ctx context.Context, c Caller, name string, params api
 }
 
 func (s *Service) requestRun(ctx context.Context, c Caller, name string, slot task.Time) (t *task.Task, number int64, err error) {
-	t, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (_ string, err error) {
-		if number, err = t.RequestRun(now, slot, c.Name); err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("run #%d for slot %s", number, t.State.Manual.Slot.Std().Format(time.RFC3339)), nil
+	t, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (string, error) {
+		start, err := t.RequestRun(now, slot, nil, c.Name)
+		number = start.Number
+		return fmt.Sprintf("run #%d for slot %s", number, start.Slot.Std().Format(time.RFC3339)), err
 	})
 	return t, number, err
 }
@@ -116,7 +115,7 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 			return err
 		}
 		started.Why = t.Why(cluster)
-		if t.State.Number < pending.Number && t.State.Manual != nil {
+		if t.QueuedAs(pending.Number) != nil {
 			if t.State.Current != nil {
 				started.State, started.Why = api.PendingStateQueued, "It starts when the task's present run ends. "+started.Why
 			}
@@ -124,7 +123,7 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 		}
 		run, err := tx.Run(t, pending.Number)
 		switch {
-		case errors.Is(err, store.ErrNotFound) || err == nil && run.Cause != task.ByHand:
+		case errors.Is(err, store.ErrNotFound):
 			return fmt.Errorf("%w: the run was canceled, or its task deleted, before it started", task.ErrRefused)
 		case err != nil:
 			return err
@@ -142,38 +141,25 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 
 // waitingRun is the manual run or retry that the task starts next, if any.
 func waitingRun(t *task.Task) *api.WaitingRun {
-	number := t.State.Number + 1
-	if manual := t.State.Manual; manual != nil {
-		return &api.WaitingRun{Number: number, Attempt: 1, Slot: manual.Slot.Std(), DueAt: manual.Due.Std()}
+	start, waits := t.NextStart()
+	if !waits {
+		return nil
 	}
-	if retry := t.State.Retry; retry != nil {
-		return &api.WaitingRun{Number: number, Attempt: retry.Attempt, Slot: retry.Slot.Std(), DueAt: retry.Due.Std()}
-	}
-	return nil
+	return &api.WaitingRun{Number: start.Number, Attempt: start.Attempt, Slot: start.Slot.Std(), DueAt: start.Due.Std()}
 }
 
 // CancelTask tells a run's node to stop it, and drops a waiting manual run or retry.
-func (s *Service) CancelTask(ctx context.Context, c Caller, name string, params api.CancelTaskParams) (result api.Cancellation, err error) {
+func (s *Service) CancelTask(
+	ctx context.Context, c Caller, name string, params api.CancelTaskParams,
+) (result api.Cancellation, err error) {
 	_, err = s.operate(ctx, c, actionCancel, name, func(now task.Time, t *task.Task) (string, error) {
-		state := &t.State
-		dropped := api.Cancellation{Task: name, Message: "The run that was waiting was dropped."}
-		result = dropped
-		if state.Current != nil {
-			result.Number, result.Message = state.Number, fmt.Sprintf("Run #%d on %s was told to stop.", state.Number, state.Current.Node)
+		stopped, err := t.Cancel(now, params.Number, c.Name)
+		result = api.Cancellation{Task: name, Message: "The run that was waiting was dropped."}
+		if len(stopped) > 0 {
+			result.Number = stopped[0].Number
+			result.Message = fmt.Sprintf("Run #%d on %s was told to stop.", stopped[0].Number, stopped[0].Node)
 		}
-		switch {
-		case params.Number == 0:
-			return result.Message, t.Cancel(now, c.Name)
-		case params.Number == result.Number:
-			t.Stop("canceled by " + c.Name)
-			return result.Message, nil
-		case params.Number == state.Number+1 && state.Current == nil && waitingRun(t) != nil:
-			return result.Message, t.Cancel(now, c.Name)
-		case params.Number == state.Number+1 && state.Manual != nil:
-			state.Manual, result = nil, dropped // the run that it was queued behind goes on
-			return result.Message, nil
-		}
-		return "", conflict("run %s#%d is not in progress, so nothing was canceled", name, params.Number)
+		return result.Message, err
 	})
 	return result, err
 }

@@ -110,7 +110,8 @@ func (tx *Tx) salvageState(t *task.Task) error {
 	t.State = task.State{LastSlot: tx.Now}
 	err := tx.scan("SELECT number, lease_id, due_at FROM tickrun_states WHERE id = ?", []any{t.ID}, &t.State.Number, &lease, &due)
 	if lease != 0 {
-		t.State.Current = &task.Flight{Slot: due, Due: due, StartedAt: due, Attempt: 1, Cause: task.BySchedule, Lease: lease, Seated: true}
+		start := task.Start{Slot: due, Due: due, Attempt: 1, Cause: task.BySchedule}
+		t.State.Current = &task.Flight{Start: start, StartedAt: due, Lease: lease, Seated: true}
 	}
 	t.Pause(tx.Now, task.Never, "Tickrun", "its stored state could not be read")
 	return err

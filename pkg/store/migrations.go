@@ -4,6 +4,8 @@ import (
 	"embed"
 	"io/fs"
 	"strings"
+
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // The file numbered N takes the schema to version N. To add a step, append a
@@ -18,7 +20,7 @@ var migrationFiles embed.FS
 // where it got to, and is called with that again, until it returns zero.
 type step func(tx *Tx, after int64) (reached int64, err error)
 
-var goSteps = map[string]step{"createRows": createRows}
+var goSteps = map[string]step{"createRows": createRows, "queueRequests": queueRequests}
 
 // migrations[i] takes the schema from version i to version i+1.
 var migrations = readMigrations()
@@ -68,6 +70,11 @@ func createRows(tx *Tx, _ int64) (int64, error) {
 
 // deriveColumns writes anew the columns that follow from each task's definition and state.
 func deriveColumns(tx *Tx, after int64) (reached int64, err error) {
+	return rewriteStates(tx, after, func(t *task.Task) (bool, error) { return t.Unreadable == nil, nil })
+}
+
+// rewriteStates passes the next batch of tasks to change, and writes those for which it reports true.
+func rewriteStates(tx *Tx, after int64, change func(*task.Task) (bool, error)) (reached int64, err error) {
 	ids, err := column[int64](tx, "SELECT id FROM tickrun_states WHERE id > ? ORDER BY id LIMIT ?", after, batchRows)
 	if err != nil || len(ids) == 0 {
 		return 0, err
@@ -78,7 +85,11 @@ func deriveColumns(tx *Tx, after int64) (reached int64, err error) {
 	}
 	var rows [][]any
 	for _, t := range tasks {
-		if t.Unreadable == nil {
+		changed, err := change(t)
+		if err != nil {
+			return 0, err
+		}
+		if changed {
 			rows = append(rows, stateRow(t, fullWidth))
 		}
 	}

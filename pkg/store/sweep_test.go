@@ -246,7 +246,7 @@ func TestStopsReachOnlyTheHolder(t *testing.T) {
 			f.check(err)
 			return stops
 		}
-		f.change("canceled", func(t *task.Task) { f.check(t.Cancel(f.now(), "ops")) })
+		f.change("canceled", func(t *task.Task) { t.Stop("canceled by ops") })
 		want(t, "stops", stops(holder), "[{{1 1} canceled by ops}]")
 		want(t, "another's stops", stops(f.holder()), "[]")
 		f.advance(20 * time.Second)

@@ -15,6 +15,8 @@ type Backfill struct {
 	// The range keeps the schedule that it was counted by, whatever is edited later.
 	Schedule string `json:"schedule"`
 	Timezone string `json:"timezone,omitempty"`
+	// Values go to each of its starts.
+	Values map[string]string `json:"values,omitempty"`
 }
 
 // slots ignores starts_at and ends_at: a person named the range.
@@ -75,18 +77,18 @@ func (t *Task) CancelBackfill(now Time) (int64, error) {
 	return dropped, nil
 }
 
-func (t *Task) takeBackfillSlot(now Time) *Flight {
+func (t *Task) takeBackfillSlot(now Time) *Start {
 	b := t.State.Backfill
 	slots, err := b.slots()
 	if err != nil {
 		t.postpone(now, err)
 		return nil
 	}
-	f := &Flight{Slot: b.Next, Due: min(max(b.Due, t.State.FreeSince), now), Attempt: 1, Cause: ByBackfill}
+	start := &Start{Slot: b.Next, Due: max(b.Due, t.State.FreeSince), Attempt: 1, Cause: ByBackfill, Values: b.Values}
 	b.Started++
 	b.Next, b.Due = slots.next(b.Next), now
 	if b.Next == 0 || b.Next > b.Last {
 		t.State.Backfill = nil
 	}
-	return f
+	return start
 }

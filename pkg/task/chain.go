@@ -52,10 +52,20 @@ func (t *Task) Hear(now Time, parent string, verdict Verdict) {
 			return
 		}
 	}
-	if s.Chain == nil {
-		s.Chain = &Request{Due: now}
+	start := Start{Slot: verdict.Slot, Due: now, Attempt: 1, Cause: ByChain}
+	if earlier := t.takeQueued(ByChain); earlier != nil {
+		start.Due = earlier.Due
 	}
-	s.Chain.Slot, s.ParentPeriod = verdict.Slot, verdict.Period
+	t.enqueue(start)
+	s.ParentPeriod = verdict.Period
+}
+
+func (t *Task) takeChained(Time) *Start { return t.takeQueued(ByChain) }
+
+// startedAnew makes any first attempt stand for the successes heard so far.
+func (t *Task) startedAnew() {
+	t.dequeue(causedBy(ByChain))
+	t.State.Parents = nil
 }
 
 // AwaitedParents lists the tasks in after that have not succeeded since this
@@ -74,5 +84,5 @@ func (t *Task) FollowsOn(now Time) bool {
 		return false
 	}
 	ended := t.Effects.Recorded
-	return t.State.Manual != nil || ended == nil || ended.Run.Cause != BySchedule || t.slotDueAt() > now
+	return t.Queued(ByHand) != nil || ended == nil || ended.Run.Cause != BySchedule || t.slotDueAt() > now
 }

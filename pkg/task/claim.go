@@ -38,11 +38,8 @@ func (t *Task) slotDueAt() Time {
 // requestDueAt is when the earliest start outside the schedule is due.
 func (t *Task) requestDueAt() Time {
 	s, due := &t.State, Never
-	if s.Manual != nil {
-		due = s.Manual.Due
-	}
-	if s.Chain != nil {
-		due = min(due, s.Chain.Due)
+	for _, start := range s.Queue {
+		due = min(due, start.Due)
 	}
 	if s.Retry != nil {
 		return min(due, s.Retry.Due)
@@ -65,8 +62,8 @@ func (t *Task) NextRunAt(now Time) Time {
 			due = slot.Add(t.jitter())
 		}
 	}
-	if t.State.Manual != nil {
-		due = min(due, t.State.Manual.Due)
+	if manual := t.Queued(ByHand); manual != nil {
+		due = min(due, manual.Due)
 	}
 	return due
 }
@@ -105,43 +102,44 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 		t.missParked()
 	}
 
-	f := t.takeStart(slots, now)
-	if f == nil {
+	start := t.takeStart(slots, now)
+	if start == nil {
 		return false
 	}
-	if f.Attempt == 1 {
+	if start.Attempt == 1 {
 		t.giveUpRetry(now)
-		s.Chain, s.Parents = nil, nil
+		t.startedAnew()
 	}
-	f.StartedAt, f.Node, f.Lease, f.Seated = now, holder.Node, holder.Lease, t.Spec.Group != ""
-	f.Deadline = now.Add(cmp.Or(t.Spec.Timeout.Std(), holder.Timeout, DefaultTimeout))
-	f.NextDue = t.expectedAgain(now)
-	f.Missed, s.Unreported = s.Unreported, 0
-	s.Number++
-	s.Current, s.OverdueTold = f, false
+	s.Number = cmp.Or(start.Number, t.NextNumber())
+	start.Number, start.Due = 0, min(start.Due, now)
+	s.Current = &Flight{
+		Start: *start, StartedAt: now, Node: holder.Node, Lease: holder.Lease, Seated: t.Spec.Group != "",
+		Deadline: now.Add(cmp.Or(t.Spec.Timeout.Std(), holder.Timeout, DefaultTimeout)),
+		NextDue:  t.expectedAgain(now), Missed: s.Unreported,
+	}
+	s.Unreported, s.OverdueTold = 0, false
 	return true
 }
 
-// takeStart picks among the due starts. A manual run goes first, so that its
-// number is known from the moment it is asked for.
-func (t *Task) takeStart(slots slots, now Time) *Flight {
+// takeStart picks among the due starts. Manual runs go first, so that runs start
+// in the order of their numbers.
+func (t *Task) takeStart(slots slots, now Time) *Start {
 	s := &t.State
-	if r := s.Manual; r != nil {
-		s.Manual = nil
-		return &Flight{Slot: r.Slot, Due: min(r.Due, now), Attempt: 1, Cause: ByHand}
+	if start := t.takeQueued(ByHand); start != nil {
+		return start
 	}
 	if slot, ok := t.takeSlot(slots, now); ok {
-		return &Flight{Slot: slot, Due: slot.Add(t.jitter()), Attempt: 1, Cause: BySchedule}
+		return &Start{Slot: slot, Due: slot.Add(t.jitter()), Attempt: 1, Cause: BySchedule}
 	}
 	if t.requestDueAt() > now {
 		return nil
 	}
-	if r := s.Chain; r != nil {
-		return &Flight{Slot: r.Slot, Due: min(r.Due, now), Attempt: 1, Cause: ByChain}
+	if start := t.takeChained(now); start != nil {
+		return start
 	}
-	if r := s.Retry; r != nil {
+	if retry := s.Retry; retry != nil {
 		s.Retry = nil
-		return &Flight{Slot: r.Slot, Due: r.Due, Attempt: r.Attempt, Cause: r.Cause}
+		return new(retry.Start)
 	}
 	return t.takeBackfillSlot(now)
 }
@@ -173,8 +171,8 @@ func (t *Task) StopAt() (Time, string) {
 		return f.Due, f.Stop
 	case t.Spec.Overlap != OverlapReplace:
 		return 0, ""
-	case t.State.Chain != nil:
-		return t.State.Chain.Due, "replaced by a chained run"
+	case t.Queued(ByChain) != nil:
+		return t.Queued(ByChain).Due, "replaced by a chained run"
 	case t.slotDueAt() > f.StartedAt && t.slotDueAt() != Never:
 		// A slot that was waiting before this run began, as in a catch-up,
 		// takes its turn instead.

@@ -61,6 +61,6 @@ func (t *Task) Delete(now Time) {
 	if s.Current != nil {
 		s.Current.Orphaned = true
 	}
-	s.Manual, s.Parents, s.Backfill, s.Pause, s.Hold = nil, nil, nil, nil, nil
+	s.Queue, s.Parents, s.Backfill, s.Pause, s.Hold = nil, nil, nil, nil, nil
 	s.Problem, s.Postponed, s.ConsecutiveFailures, s.FailureTold = "", 0, 0, false
 }

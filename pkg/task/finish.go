@@ -13,10 +13,7 @@ const (
 
 // Retry is a failed run's next attempt, waiting out its backoff.
 type Retry struct {
-	Slot    Time  `json:"slot"`
-	Due     Time  `json:"due"`
-	Attempt int   `json:"attempt"`
-	Cause   Cause `json:"cause"`
+	Start
 	// Outcome and Error are the failed attempt's, for when no retry follows.
 	Outcome Outcome `json:"outcome"`
 	Error   string  `json:"error,omitempty"`
@@ -62,8 +59,9 @@ func (t *Task) Finish(now Time, end Ending) {
 		s.ConsecutiveFailures = 0
 		return
 	}
-	if due := now.Add(t.backoff(f.Attempt)); t.mayRetry(now, f, end.Outcome) && due < t.slotDueAt() {
-		s.Retry = &Retry{Slot: f.Slot, Due: due, Attempt: f.Attempt + 1, Cause: f.Cause, Outcome: end.Outcome, Error: end.Error}
+	due := now.Add(t.backoff(f.Attempt))
+	if t.mayRetry(now, f, end.Outcome) && due < t.slotDueAt() {
+		s.Retry = &Retry{Start: f.again(s.Number, due), Outcome: end.Outcome, Error: end.Error}
 		return
 	}
 	t.conclude(now, f.Slot, end.Outcome, end.Error)

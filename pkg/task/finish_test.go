@@ -37,7 +37,7 @@ func TestWhateverDropsARetryMakesTheFailureFinal(t *testing.T) {
 	for name, drop := range map[string]func(*story){
 		"next slot": func(s *story) { s.expect(s.at("12:01:00").claim(), "schedule 12:01:00 attempt 1 missed 0") },
 		"pause":     func(s *story) { s.Pause(s.now, Never, "", "") },
-		"cancel":    func(s *story) { s.expect(s.Cancel(s.now, "ops"), "<nil>") },
+		"cancel":    func(s *story) { s.expect(s.cancel(0), "[]") },
 		"edit":      func(s *story) { s.edit(func(spec *Spec) { spec.Retries = 0 }) },
 	} {
 		t.Run(name, func(t *testing.T) {

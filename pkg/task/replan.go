@@ -33,7 +33,7 @@ func (t *Task) replan(now Time, change func()) {
 	}
 	if !t.Active(now) {
 		t.giveUpRetry(now)
-		t.State.Chain = nil
+		t.dequeue(causedBy(ByChain))
 	}
 	t.State.OverdueTold = false
 }

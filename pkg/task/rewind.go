@@ -1,6 +1,9 @@
 package task
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ClockSlack is how far a stored time may lie ahead of a reading of the
 // database's clock that is right. Others commit while a transaction reads.
@@ -38,7 +41,7 @@ func (t *Task) Rewind(now Time) bool {
 	}
 	s, r := &t.State, rewinder{now: now}
 	s.Retry = r.retry(s.Retry, s.FreeSince)
-	s.Manual, s.Chain = r.request(s.Manual), r.request(s.Chain)
+	s.Queue = r.queue(s.Queue)
 	s.Pause, s.Hold = r.pause(s.Pause), r.pause(s.Hold)
 	s.Backfill = r.backfill(s.Backfill)
 	for _, at := range []*Time{&s.LastSlot, &s.LastRunAt, &s.LastSuccessAt, &s.FreeSince} {
@@ -88,11 +91,14 @@ func (r *rewinder) retry(stored *Retry, failedAt Time) *Retry {
 	return &retry
 }
 
-func (r *rewinder) request(stored *Request) *Request {
-	if stored == nil || !stored.Due.AheadOf(r.now) {
-		return stored
+func (r *rewinder) queue(stored []Start) []Start {
+	queue := slices.Clone(stored)
+	for i := range queue {
+		if start := &queue[i]; start.Due.AheadOf(r.now) {
+			start.Slot, start.Due = r.slot(start.Slot), r.past(start.Due)
+		}
 	}
-	return &Request{Slot: r.slot(stored.Slot), Due: r.past(stored.Due)}
+	return queue
 }
 
 // pause keeps the length of a timed pause.

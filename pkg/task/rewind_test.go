@@ -76,7 +76,7 @@ func TestRewoundRetryKeepsItsBackoffAndSkipsNoSlot(t *testing.T) {
 
 func TestRewindBringsWaitingStartsBack(t *testing.T) {
 	for cause, ask := range map[Cause]func(*story){
-		ByHand:  func(s *story) { _, _ = s.RequestRun(s.now, 0, "ops") },
+		ByHand:  func(s *story) { _, _ = s.RequestRun(s.now, 0, nil, "ops") },
 		ByChain: func(s *story) { s.Hear(s.now, "parent", Verdict{Slot: s.now}) },
 		ByBackfill: func(s *story) {
 			_, _ = s.StartBackfill(s.now, clock("00:00:00").Add(-4*year), clock("00:00:00"))
@@ -123,7 +123,7 @@ func TestRewindLeavesRightTasksAlone(t *testing.T) {
 		"paused":      func(s *story) { s.Pause(s.now, Never, "ops", "") },
 		"deleted":     func(s *story) { s.Delete(s.now) },
 		"run by hand for a later slot": func(s *story) {
-			_, _ = s.RequestRun(s.now, nextYear, "ops")
+			_, _ = s.RequestRun(s.now, nextYear, nil, "ops")
 		},
 		"backing off": func(s *story) {
 			s.edit(func(spec *Spec) {

@@ -31,7 +31,7 @@ func TestOnlyAScheduledRunsDurationSkipsSlots(t *testing.T) {
 	s.expect(s.claim(), "schedule 12:07:00 attempt 1 missed 2")
 	s.finish(Succeeded)
 
-	_, err := s.RequestRun(s.now, 0, "ops")
+	_, err := s.RequestRun(s.now, 0, nil, "ops")
 	s.expect(err, "<nil>")
 	s.claim()
 	s.expect(s.at("12:09:30").finish(Succeeded).Skipped, "0")
@@ -93,7 +93,7 @@ func TestOverlapPolicies(t *testing.T) {
 	s.expect(s.claim(), "schedule 12:03:00 attempt 1 missed 0")
 
 	s.edit(func(spec *Spec) { spec.Overlap = "" })
-	_, err := s.RequestRun(s.now, 0, "ops")
+	_, err := s.RequestRun(s.now, 0, nil, "ops")
 	s.expect(err, `task "job" is already running (#3 on a, for 1s), and a task never overlaps itself`)
 }
 
@@ -234,8 +234,8 @@ func TestEverySlotIsAccountedForOnce(t *testing.T) {
 			},
 			"resume":   func(*rapid.T) { s.Resume(s.now) },
 			"delete":   func(*rapid.T) { s.Delete(s.now) },
-			"run":      func(*rapid.T) { _, _ = s.RequestRun(s.now, 0, "") },
-			"cancel":   func(*rapid.T) { _ = s.Cancel(s.now, "") },
+			"run":      func(*rapid.T) { _, _ = s.RequestRun(s.now, 0, nil, "") },
+			"cancel":   func(*rapid.T) { s.cancel(0) },
 			"backfill": func(*rapid.T) { _, _ = s.StartBackfill(s.now, s.now-3*ledgerPeriod, s.now) },
 		}
 		for name, action := range actions {

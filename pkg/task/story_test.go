@@ -55,6 +55,19 @@ func (s *story) finish(outcome Outcome) Run {
 	return s.Effects.Recorded.Run
 }
 
+// cancel returns the numbers of the runs that were told to stop, or the refusal.
+func (s *story) cancel(number int64) any {
+	stopped, err := s.Cancel(s.now, number, "ops")
+	if err != nil {
+		return err
+	}
+	var numbers []int64
+	for _, run := range stopped {
+		numbers = append(numbers, run.Number)
+	}
+	return numbers
+}
+
 func (s *story) edit(change func(*Spec)) {
 	spec := s.Spec
 	change(&spec)

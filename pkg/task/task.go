@@ -47,8 +47,11 @@ type State struct {
 	// disabled. They run if it is back in time, and are counted as missed if not.
 	Parked *Span `json:"parked,omitempty"`
 
-	Manual   *Request  `json:"manual,omitempty"`
-	Chain    *Request  `json:"chain,omitempty"`
+	// Queue holds the manual and chained starts, in the order that they came.
+	Queue []Start `json:"queue,omitempty"`
+	// Promised is the highest run number that a waiting run was given. Even if
+	// that run is canceled, no other gets its number.
+	Promised int64     `json:"promised,omitempty"`
 	Parents  []string  `json:"parents,omitempty"` // succeeded since the last start
 	Retry    *Retry    `json:"retry,omitempty"`
 	Backfill *Backfill `json:"backfill,omitempty"`
@@ -80,11 +83,8 @@ type State struct {
 
 // Flight is a run in progress. It lives on its task's row until it is recorded.
 type Flight struct {
-	Slot      Time   `json:"slot"`
-	Due       Time   `json:"due"`
+	Start
 	StartedAt Time   `json:"started_at"`
-	Attempt   int    `json:"attempt"`
-	Cause     Cause  `json:"cause"`
 	Node      string `json:"node"`
 	Lease     int64  `json:"lease"`
 	Missed    int64  `json:"missed,omitempty"`
@@ -102,12 +102,6 @@ type Flight struct {
 	NextDue  Time `json:"next_due,omitempty"` // of the task, as seen at the claim; zero for never
 	// Grace is set once the definition has changed under the run.
 	Grace *GraceRule `json:"grace,omitempty"`
-}
-
-// Request is a run that waits for a claim and belongs to no schedule.
-type Request struct {
-	Slot Time `json:"slot"`
-	Due  Time `json:"due"`
 }
 
 // Effects is what a change of state asks the store to write beside the task.

@@ -65,7 +65,7 @@ func (t *Task) Why(c *Cluster) string {
 		return "Its stored times lie in the future, as the database's clock has gone back; " +
 			"if the clock is right now, run taskctl rewind."
 	}
-	if idle := t.whyInactive(now); idle != "" && s.Manual == nil {
+	if idle := t.whyInactive(now); idle != "" && t.Queued(ByHand) == nil {
 		return idle
 	}
 	if problem := t.Problem(c.Nodes); problem != "" {

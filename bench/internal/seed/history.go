@@ -58,7 +58,7 @@ func (h *history) replay(index int, t *task.Task) {
 	for number := 1; number <= h.runsEach; number++ {
 		slot, end := h.run(index, number)
 		t.State.Number, t.State.LastSlot, t.State.Retry = int64(number), slot, nil
-		t.State.Current = &task.Flight{Slot: slot, Due: slot, Attempt: 1, Cause: task.BySchedule, Node: nodeName}
+		t.State.Current = &task.Flight{Start: task.Start{Slot: slot, Due: slot, Attempt: 1, Cause: task.BySchedule}, Node: nodeName}
 		t.Finish(end.StartedAt.Add(end.Exectime), end)
 	}
 	// What followed from those runs is long over.

@@ -122,7 +122,7 @@ func (p *Plan) settle(ctx context.Context, db *store.Store, past *history) error
 			if p.Disturb != nil {
 				p.Disturb(indexes[t.ID], t, tx.Now)
 			}
-			if t.State.Manual != nil {
+			if t.Queued(task.ByHand) != nil {
 				requested = append(requested, t.ID)
 			}
 			return true, nil

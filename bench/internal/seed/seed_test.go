@@ -21,7 +21,7 @@ func TestStoreReadsAPastThatMatchesTheTasks(t *testing.T) {
 	const alwaysFailing, running = 7, 3
 	plan := Plan{RunsEach: 5, Disturb: func(index int, t *task.Task, now task.Time) {
 		if index == running {
-			t.State.Manual = &task.Request{Slot: now, Due: now}
+			t.State.Queue = []task.Start{{Slot: now, Due: now, Attempt: 1, Cause: task.ByHand}}
 		}
 	}}
 	for i := range 10 {

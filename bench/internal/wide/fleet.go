@@ -90,6 +90,6 @@ func disturb(index int, t *task.Task, now task.Time) {
 	case isStranded(index):
 		t.State.NextSlot = now.Add(-time.Hour)
 	case index%200 == 25:
-		t.State.Manual = &task.Request{Slot: now, Due: now}
+		t.State.Queue = []task.Start{{Slot: now, Due: now, Attempt: 1, Cause: task.ByHand}}
 	}
 }

@@ -16,3 +16,5 @@ ALTER TABLE tickrun_leases ADD COLUMN process {key} NOT NULL DEFAULT '';
 ALTER TABLE tickrun_states ADD COLUMN target BIGINT NOT NULL DEFAULT 0;
 
 INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
+
+GO queueRequests;
