@@ -128,11 +128,6 @@ func (s *Store) Close() error {
 	return errors.Join(s.pools.read.Close(), s.pools.lease.Close(), s.pools.write.Close())
 }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	return s.transact(ctx, s.pools.read, autocommit, func(*Tx) error { return nil })
-}
-
 // Warm makes sure that a claim and a record could each have a connection at once.
 func (s *Store) Warm(ctx context.Context) error {
 	if stats := s.pools.write.Stats(); stats.OpenConnections >= 2 || stats.MaxOpenConnections < 2 {
