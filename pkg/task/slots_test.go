@@ -198,7 +198,8 @@ func (l *ledger) take(how string, slots iter.Seq2[int, Time], rightly func(Time)
 // skipped or missed, exactly once and for a reason, and a claim leaves nothing due.
 func TestEverySlotIsAccountedForOnce(t *testing.T) {
 	// A pause that ends between a slot and its start takes thousands of tries to come up.
-	for name, value := range map[string]string{"rapid.seed": "7", "rapid.checks": "10000"} {
+	settings := map[string]string{"rapid.seed": "7", "rapid.checks": "10000", "rapid.nofailfile": "true"}
+	for name, value := range settings {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			if err := f.Value.Set(value); err != nil {
 				t.Fatal(err)

@@ -81,12 +81,13 @@ func (t *trial) expectBroken(p promise) {
 	t.t.Logf("caught:%s", &t.found)
 }
 
-// inTest is a test of another package that the mutant must fail.
+// inTest is a test, or a subtest, that the mutant must fail.
 type inTest struct{ folder, name string }
 
 func (c inTest) exists(t *testing.T) {
+	function, _, _ := strings.Cut(c.name, "/")
 	for _, path := range must(filepath.Glob(filepath.Join(moduleRoot, c.folder, "*_test.go"))) {
-		if strings.Contains(string(must(os.ReadFile(path))), "func "+c.name+"(") {
+		if strings.Contains(string(must(os.ReadFile(path))), "func "+function+"(") {
 			return
 		}
 	}
@@ -95,7 +96,7 @@ func (c inTest) exists(t *testing.T) {
 
 func (c inTest) catch(t *testing.T, buildFlags []string) {
 	test := exec.CommandContext(t.Context(), "go", "test", "-C", moduleRoot, "./"+c.folder,
-		"-run", "^"+c.name+"$", "-count=1", "-vet=off", "-failfast", "-timeout=3m")
+		"-run", "^"+strings.ReplaceAll(c.name, "/", "$/^")+"$", "-count=1", "-vet=off", "-failfast", "-timeout=3m")
 	// Through the environment the flags also reach the programs that the test builds.
 	test.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+strings.Join(buildFlags, "="))
 	output, err := test.CombinedOutput()

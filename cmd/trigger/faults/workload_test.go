@@ -95,6 +95,9 @@ func (t *trial) workload(s *plan) (jobs []job) {
 	add(request, "flaky-request", 3, work{FailPercent: 50}, job{period: 2 * second, Spec: spec{Retries: 2, RetryDelay: delay}})
 	add(request, "backfilled", 2, work{Time: 300 * ms, FailPercent: 30}, job{period: second, backfill: s.faults,
 		Spec: spec{EndsAt: &manualFrom, Retries: 2, RetryDelay: delay, RetryOn: anyFailure}})
+	// This backoff is too long for a slow machine to hide its absence.
+	add(request, "hopeless", 1, work{FailPercent: 100}, job{period: second, backfill: 2,
+		Spec: spec{EndsAt: &manualFrom, Retries: 1, RetryDelay: task.Duration(4 * second)}})
 
 	add(request, "child", 1, work{Time: 100 * ms, FailPercent: 30}, job{Spec: spec{After: []string{"flaky-request-0"}, Retries: 1, RetryDelay: delay}})
 	add(command, "grandchild", 1, work{}, job{Spec: spec{After: []string{"child-0"}}})
