@@ -86,7 +86,7 @@ func (f field) parseTerm(item string) (t term, err error) {
 	case f == monthDay && strings.HasPrefix(item, "L-"):
 		days, ok := number(item[len("L-"):])
 		if !ok || days > 30 {
-			return t, errors.New("L- takes a number of days up to 30; " +
+			return t, errors.New("after L- comes a number of days up to 30; " +
 				"write one such as L-2 for two days before the month's last")
 		}
 		t.form, t.low = beforeLastDay, days

@@ -109,7 +109,7 @@ func (ref *reference) randomCalendar(r *rand.Rand) CalendarSpec {
 			ref.off[date] = true
 		case date.Before(ref.first.Add(3*oneDay)) || date.After(ref.last.Add(-3*oneDay)) || r.IntN(5) == 0:
 			spec.Workdays = append(spec.Workdays, text)
-		case r.IntN(5) == 0:
+		case r.IntN(5) == 0 && date.Before(ref.last.Add(-4*oneDay)):
 			last := date.AddDate(0, 0, r.IntN(3))
 			spec.Holidays = append(spec.Holidays, text+".."+last.Format(time.DateOnly))
 			holidayEnd = last.Add(oneDay)
