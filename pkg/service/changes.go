@@ -63,9 +63,5 @@ func shorten(text string) string {
 
 // describeSpec says what a task that was created or deleted runs, and when.
 func describeSpec(s task.Spec) string {
-	what := s.Command
-	if s.HTTP != nil {
-		what = cmp.Or(s.HTTP.Method, "GET") + " " + hideURL(s.HTTP.URL, true)
-	}
-	return cmp.Or(s.Schedule, "no schedule") + ": " + shorten(what)
+	return cmp.Or(s.Schedule, "no schedule") + ": " + shorten(s.Summary())
 }

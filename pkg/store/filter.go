@@ -38,7 +38,7 @@ type criterion struct {
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
 // A postponed task's due_at can lie a little ahead although it is overdue.
-const isOverdue = dueBy + " AND s.overdue_at <= ?"
+var isOverdue = dueBy + " AND s.overdue_at <= ?"
 
 func (tx *Tx) overdueArgs() []any { return []any{tx.Now.Add(task.OverdueAfter), tx.Now} }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -85,11 +86,16 @@ func (l *listing) window(size int) *candidates {
 	case ByName:
 		return &candidates{"SELECT t.id, t.name FROM tickrun_tasks t" + l.tx.using("tickrun_tasks_name") + "WHERE " + after + " ORDER BY t.name LIMIT ?", append(args, size), true}
 	case ByNextRun:
-		// The index of due tasks has a half for each kind.
-		half := "SELECT * FROM (SELECT s.id, s.due_at FROM tickrun_states s" + l.tx.using("tickrun_states_due") +
-			"WHERE s.kind = ? AND " + after + " ORDER BY s.due_at, s.id LIMIT ?) half"
-		return &candidates{query: "SELECT id FROM (" + half + " UNION ALL " + half + ") halves ORDER BY due_at, id LIMIT ?",
-			args: slices.Concat([]any{int64(task.KindCommand)}, args, []any{size, int64(task.KindHTTP)}, args, []any{size, size})}
+		// The index of due tasks has a stretch for each kind.
+		var stretches []string
+		var all []any
+		for _, kind := range task.Kinds() {
+			stretches = append(stretches, "SELECT * FROM (SELECT s.id, s.due_at FROM tickrun_states s"+
+				l.tx.using("tickrun_states_due")+"WHERE s.kind = ? AND "+after+" ORDER BY s.due_at, s.id LIMIT ?) stretch")
+			all = slices.Concat(all, []any{int64(kind)}, args, []any{size})
+		}
+		query := "SELECT id FROM (" + strings.Join(stretches, " UNION ALL ") + ") stretches ORDER BY due_at, id LIMIT ?"
+		return &candidates{query: query, args: append(all, size)}
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -17,8 +19,18 @@ const (
 	isFree    = "s.status <> 1"
 	// No index serves this, and PostgreSQL rightly expects most rows to pass.
 	exists = "s.deleted + 0 <> 1"
-	dueBy  = "s.kind IN (0, 1) AND s.due_at <= ?"
 )
+
+// dueBy names every kind, since the index of due tasks starts with the kind.
+var dueBy = "s.kind IN (" + kindNumbers() + ") AND s.due_at <= ?"
+
+func kindNumbers() string {
+	var numbers []string
+	for _, kind := range task.Kinds() {
+		numbers = append(numbers, strconv.Itoa(int(kind)))
+	}
+	return strings.Join(numbers, ", ")
+}
 
 // The spec comes by subquery so that a locking read locks the state alone. It
 // is NULL if an edit committed while the read waited for its lock.
@@ -73,8 +85,8 @@ func decodeSpec(text []byte) (spec task.Spec, err error) {
 		// The library's message would quote the text, which may hold credentials.
 		return task.Spec{}, errors.New("it is not valid JSON of a task")
 	}
-	if spec.Name == "" || spec.Command == "" && spec.HTTP == nil {
-		return task.Spec{}, errors.New("it lacks a name, or both command and http")
+	if spec.Name == "" || !spec.HasKind() {
+		return task.Spec{}, errors.New("it lacks a name, or anything to run")
 	}
 	return spec, nil
 }

@@ -3,10 +3,7 @@
 // here reads a clock or a database.
 package task
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // Spec is a task's definition, as a user wrote it. Runs never change it.
 // Unset fields stay unset, so that an export reads like the file it came from.
@@ -32,6 +29,7 @@ type Spec struct {
 	Stdin   string            `json:"stdin,omitempty"`
 	User    string            `json:"user,omitempty"`
 	HTTP    *HTTP             `json:"http,omitempty"`
+	Func    string            `json:"func,omitempty"`
 
 	Timeout    Duration  `json:"timeout,omitempty"`
 	Retries    int       `json:"retries,omitempty"`
@@ -81,15 +79,6 @@ const (
 	OverlapReplace OverlapPolicy = "replace"
 )
 
-// Kind is the executor that a task needs.
-type Kind int
-
-// The kinds. Their numbers are stored.
-const (
-	KindCommand Kind = iota
-	KindHTTP
-)
-
 // Defaults and bounds of the rules.
 const (
 	DefaultTimeout    = time.Hour
@@ -105,30 +94,6 @@ const (
 
 // IsEnabled reports whether the definition allows scheduled runs.
 func (s *Spec) IsEnabled() bool { return s.Enabled == nil || *s.Enabled }
-
-// Kind returns the executor that the task needs.
-func (s *Spec) Kind() Kind {
-	if s.HTTP != nil {
-		return KindHTTP
-	}
-	return KindCommand
-}
-
-// Target condenses the host and port of a request into one number, which is
-// zero for a command. It reads the text, since a URL with secrets does not parse.
-func (s *Spec) Target() int64 {
-	if s.HTTP == nil {
-		return 0
-	}
-	host := s.HTTP.URL
-	if _, rest, found := strings.Cut(host, "://"); found {
-		host = rest
-	}
-	if end := strings.IndexAny(host, "/?#"); end >= 0 {
-		host = host[:end]
-	}
-	return hash(strings.ToLower(host[strings.LastIndexByte(host, '@')+1:]))
-}
 
 // Group limits how many of its tasks run at once, across all nodes.
 type Group struct {

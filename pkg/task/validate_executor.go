@@ -27,6 +27,10 @@ var generatedHeaders = []string{"Tickrun-Task", "Tickrun-Run", "Tickrun-Slot", "
 
 func (v *validator) executor(s *Spec) {
 	switch {
+	case s.Func != "":
+		v.name("func", s.Func, MaxNameLength)
+		v.refuse("a task has only one of command, http and func; remove the others",
+			setting{"func", s.Command != "" || s.HTTP != nil})
 	case s.HTTP == nil:
 		v.command(s)
 	case s.Command != "":
