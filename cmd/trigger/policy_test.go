@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit"
 )
 
 func TestRetriesBackOffAcrossNodesAndACrash(t *testing.T) {
@@ -55,10 +57,18 @@ func TestNextSlotSupersedesARetry(t *testing.T) {
 func (c *cluster) defineAt(then time.Time, specs ...task.Spec) {
 	c.t.Helper()
 	clock := func(task.Time) task.Time { return task.At(then) }
-	db, err := store.Open(c.t.Context(), store.Options{URL: c.url, Clock: clock})
-	check(c.t, err)
-	defer db.Close()
-	check(c.t, db.Update(c.t.Context(), func(tx *store.Tx) error { return tx.Define(specs) }))
+	testkit.Eventually(c.t, "the tasks are stored", func() bool {
+		db, err := store.Open(c.t.Context(), store.Options{URL: c.url, Clock: clock})
+		if err == nil {
+			defer db.Close()
+			err = db.Update(c.t.Context(), func(tx *store.Tx) error { return tx.Define(specs) })
+		}
+		if errors.Is(err, store.ErrUnavailable) {
+			return false // as a node would, wait for a busy server
+		}
+		check(c.t, err)
+		return true
+	})
 }
 
 func TestMissedSlotsFollowTheirPolicyAfterADowntime(t *testing.T) {

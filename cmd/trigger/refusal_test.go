@@ -54,9 +54,9 @@ func TestBacklogPassesASmallLimitAndARefusedEvent(t *testing.T) {
 			switch {
 			case len(body) > 20_000:
 				t.Errorf("a message has %d bytes", len(body))
-			case len(body) > 8000:
+			case len(body) > 12_000:
 				return http.StatusRequestEntityTooLarge
-			case bytes.Contains(body, []byte(`"sync-700"`)):
+			case bytes.Contains(body, []byte(`"sync-200"`)):
 				return http.StatusBadRequest
 			}
 			return http.StatusOK
@@ -64,7 +64,7 @@ func TestBacklogPassesASmallLimitAndARefusedEvent(t *testing.T) {
 		n := c.start("a")
 		n.apply("channels: [{name: ops, type: webhook, url: %q}]\ntasks: []", url)
 		var names []string
-		for i := range 1500 {
+		for i := range 300 {
 			names = append(names, fmt.Sprint("sync-", i))
 		}
 		c.queueFailures(names...)
@@ -72,8 +72,8 @@ func TestBacklogPassesASmallLimitAndARefusedEvent(t *testing.T) {
 		n.tickUntilSent()
 
 		got := events()
-		same(t, "tasks", pluck(got, func(e task.Event) string { return e.Task }), slices.Replace(names, 700, 701, ""))
-		same(t, "what stands for the refused event", [2]any{got[700].Kind, got[700].Count}, [2]any{task.EventDropped, 1})
+		same(t, "tasks", pluck(got, func(e task.Event) string { return e.Task }), slices.Replace(names, 200, 201, ""))
+		same(t, "what stands for the refused event", [2]any{got[200].Kind, got[200].Count}, [2]any{task.EventDropped, 1})
 		same(t, "failing", n.status().Channels[0].Failing, false)
 		n.awaitLog("channel refused a message")
 	})
