@@ -86,7 +86,7 @@ func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limi
 			return err
 		}
 		due, err := tx.lockDue(&reach, limit, nil)
-		if err == nil && slices.ContainsFunc(due, func(t *task.Task) bool { return t.Spec.Group != "" }) {
+		if err == nil && slices.ContainsFunc(due, func(t *task.Task) bool { return t.Group() != "" }) {
 			// The tasks of a full group must not hide those behind them.
 			var full map[string]int
 			if full, err = tx.fullGroups(); len(full) > 0 {
@@ -96,8 +96,12 @@ func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limi
 		if err != nil {
 			return err
 		}
+		found := len(due)
+		if due, err = tx.completeClaim(due); err != nil {
+			return err
+		}
 		changed, err := tx.claim(holder, due)
-		claimed.More, claimed.FollowOn = len(due) == limit && len(changed) > 0, tx.followOn
+		claimed.More, claimed.FollowOn = found == limit && len(changed) > 0, tx.followOn
 		claimed.Tasks = slices.DeleteFunc(changed, func(t *task.Task) bool { return t.State.Current == nil })
 		return err
 	})
@@ -120,7 +124,7 @@ func (tx *Tx) claim(holder task.Holder, due []*task.Task) (changed []*task.Task,
 	}
 	var seats [][]any
 	for _, t := range due {
-		group := t.Spec.Group
+		group := t.Group()
 		if group != "" && vacancies[group] <= 0 {
 			continue
 		}

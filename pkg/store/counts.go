@@ -22,23 +22,26 @@ var isPostponed = fmt.Sprintf("s.overdue_at < s.due_at + %d", task.OverdueAfter.
 // Counts reads the rows of tasks only as far as they are due or troubled.
 func (tx *Tx) Counts() (c Counts, err error) {
 	const count = "(SELECT COUNT(*) FROM tickrun_states s WHERE "
-	err = tx.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) - "+count+"s.deleted = 1), "+
+	err = tx.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) - "+count+"s.deleted = 1 AND s.owner_id = 0), "+
 		count+"s.paused_until > 0 AND s.paused_until > ?)", []any{tx.Now}, &c.Tasks, &c.Paused)
 	if err != nil {
 		return c, err
 	}
-	err = tx.scan("SELECT COUNT(*), "+countIf(isRunning)+" FROM tickrun_states s WHERE s.failing = 1",
+	err = tx.scan("SELECT COUNT(*), "+countIf(hasRuns)+" FROM tickrun_states s WHERE s.failing = 1",
 		nil, &c.Failed, &c.FailedRunning)
 	if err != nil {
 		return c, err
 	}
-	columns := countIf(isRunning+" AND "+exists) + ", " + countIf("s.overdue_at <= ?") + ", " + countIf(isPostponed)
+	columns := countIf(isRunning+" AND s.deleted = 0") + ", " + countIf("s.overdue_at <= ?") + ", " + countIf(isPostponed)
 	err = tx.scan("SELECT "+columns+" FROM tickrun_states s WHERE "+dueBy,
 		[]any{tx.Now, tx.Now.Add(task.OverdueAfter)}, &c.Running, &c.Overdue, &c.Unreadable)
 	return c, err
 }
 
-func countIf(condition string) string { return "COUNT(CASE WHEN " + condition + " THEN 1 END)" }
+// countIf counts the tasks of which some row meets a condition.
+func countIf(condition string) string {
+	return "COUNT(DISTINCT CASE WHEN " + condition + " THEN " + taskOfRow + " END)"
+}
 
 // RunningTasks returns the tasks with a run in progress, deleted ones too.
 func (tx *Tx) RunningTasks() ([]*task.Task, error) { return tx.runningTasks("") }

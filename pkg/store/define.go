@@ -141,21 +141,23 @@ func (tx *Tx) Delete(ids []int64) error {
 
 // writeSpecs writes the definitions of new and edited tasks, and the states of the new.
 func (tx *Tx) writeSpecs(created, edited []*task.Task) error {
+	var specs, states [][]any
+	for _, t := range created {
+		states = append(states, stateRow(t, fullWidth))
+	}
+	// A part has no definition of its own.
+	created, edited = slices.DeleteFunc(created, (*task.Task).IsPart), slices.DeleteFunc(edited, (*task.Task).IsPart)
 	if len(edited) > 0 {
 		if err := tx.exec("DELETE FROM tickrun_tasks WHERE id IN (?)", idsOf(edited)); err != nil {
 			return err
 		}
 	}
-	var specs, states [][]any
 	for _, t := range slices.Concat(created, edited) {
 		var text, folded string
 		if !t.Deleted {
 			text, folded = encode(&t.Spec), strings.ToLower(t.Spec.Name)
 		}
 		specs = append(specs, []any{t.ID, t.Spec.Name, folded, t.Version, text})
-	}
-	for _, t := range created {
-		states = append(states, stateRow(t, fullWidth))
 	}
 	columns := []string{"id", "name", "folded_name", "spec_version", "spec"}
 	if err := tx.insert("tickrun_tasks", columns, specs); err != nil {

@@ -40,7 +40,7 @@ func (tx *Tx) vacancies(tasks []*task.Task) (map[string]int, error) {
 	free := map[string]int{}
 	var names []string
 	for _, t := range tasks {
-		if group := t.Spec.Group; group != "" && free[group] == 0 {
+		if group := t.Group(); group != "" && free[group] == 0 {
 			names, free[group] = append(names, group), task.DefaultGroupLimit
 		}
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 // recordLate keeps the result of a run that was taken for lost meanwhile, and
-// returns the run, or nil if there is no such run. t is its task, locked.
-func (tx *Tx) recordLate(t *task.Task, f *Finished) (*task.Run, error) {
-	runs, err := tx.loadRuns(" WHERE r.task_id = ? AND r.number = ?", t.ID, f.Claim.State.Number)
+// returns the run, or nil if there is no such run.
+func (tx *Tx) recordLate(f *Finished) (*task.Run, error) {
+	runs, err := tx.loadRuns(" WHERE r.task_id = ? AND r.number = ?", f.Claim.TaskID(), f.Claim.State.Number)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
@@ -22,6 +22,6 @@ func (tx *Tx) recordLate(t *task.Task, f *Finished) (*task.Run, error) {
 	run.LateOutcome, run.ExitCode, run.HTTPStatus = cmp.Or(end.Late, end.Outcome), end.ExitCode, end.HTTPStatus
 	run.Error = task.Storable(fmt.Sprintf("%s; it reported later: %s", run.Error, cmp.Or(end.Error, string(end.Outcome))))
 	err = tx.exec("UPDATE tickrun_runs SET detail = ?, output_size = ?, output = ? WHERE task_id = ? AND number = ?",
-		encode(detailOf(run)), end.Output.Size, end.Output.Kept, t.ID, run.Number)
+		encode(detailOf(run)), end.Output.Size, end.Output.Kept, f.Claim.TaskID(), run.Number)
 	return run, err
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +18,10 @@ import (
 const (
 	isRunning = "s.status = 1"
 	isFree    = "s.status <> 1"
+	// hasRuns also holds for a task whose parts are running, which can itself be claimed.
+	hasRuns = "s.status IN (1, 3)"
 	// No index serves this, and PostgreSQL rightly expects most rows to pass.
-	exists = "s.deleted + 0 <> 1"
+	exists = "s.deleted + 0 <> 1 AND s.owner_id + 0 <= 0"
 )
 
 // dueBy names every kind, since the index of due tasks starts with the kind.
@@ -34,17 +37,20 @@ func kindNumbers() string {
 
 // The spec comes by subquery so that a locking read locks the state alone. It
 // is NULL if an edit committed while the read waited for its lock.
-const selectTasks = `SELECT s.id, s.revision, s.version, s.state,
-	(SELECT t.spec FROM tickrun_tasks t WHERE t.id = s.id AND t.spec_version = s.version) FROM tickrun_states s`
+const selectTasks = `SELECT s.id, s.owner_id, s.revision, s.version, s.state,
+	(SELECT t.spec FROM tickrun_tasks t WHERE t.id = ` + taskOfRow + ` AND t.spec_version = s.version)
+	FROM tickrun_states s`
+
+const taskOfRow = "CASE s.owner_id WHEN 0 THEN s.id ELSE s.owner_id END"
 
 // loadTasks runs selectTasks with the rest of a query.
 func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 	var tasks, nameless, damaged []*task.Task
-	var id int64
+	var id, owner int64
 	var stored task.Stored
 	var state, spec sql.RawBytes
-	err := tx.rows(selectTasks+rest, args, []any{&id, &stored.Revision, &stored.Version, &state, &spec}, func() error {
-		t := &task.Task{ID: id, Version: stored.Version, Stored: stored}
+	err := tx.rows(selectTasks+rest, args, []any{&id, &owner, &stored.Revision, &stored.Version, &state, &spec}, func() error {
+		t := &task.Task{ID: id, OwnerID: owner, Version: stored.Version, Stored: stored}
 		var err error
 		if t.Stored.Unknown, err = decodeKeeping(state, &t.State); err != nil {
 			damaged = append(damaged, t)
@@ -95,16 +101,22 @@ func decodeSpec(text []byte) (spec task.Spec, err error) {
 // edited under a locking read.
 func (tx *Tx) reloadSpecs(tasks []*task.Task) error {
 	for batch := range slices.Chunk(tasks, batchRows) {
-		byID := index(batch)
+		byID := map[int64][]*task.Task{}
+		for _, t := range batch {
+			byID[t.TaskID()] = append(byID[t.TaskID()], t)
+		}
 		var id int64
 		var name string
 		var spec []byte
-		err := tx.rows("SELECT id, name, spec FROM tickrun_tasks WHERE id IN (?)", []any{idsOf(batch)}, []any{&id, &name, &spec}, func() error {
-			t := byID[id]
-			if t.Deleted, t.Unreadable = len(spec) == 0, nil; !t.Deleted {
-				t.Spec, t.Unreadable = decodeSpec(spec)
+		const query = "SELECT id, name, spec FROM tickrun_tasks WHERE id IN (?)"
+		err := tx.rows(query, []any{slices.Collect(maps.Keys(byID))}, []any{&id, &name, &spec}, func() error {
+			for _, t := range byID[id] {
+				t.Deleted, t.Unreadable = len(spec) == 0, nil
+				if !t.Deleted {
+					t.Spec, t.Unreadable = decodeSpec(spec)
+				}
+				t.Spec.Name = name
 			}
-			t.Spec.Name = name
 			return nil
 		})
 		if err != nil {
@@ -153,6 +165,9 @@ func (tx *Tx) tasksByID(ids []int64) ([]*task.Task, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := tx.loadParts(loaded, ""); err != nil {
+			return nil, err
+		}
 		byID := index(loaded)
 		for _, id := range batch {
 			if t := byID[id]; t != nil {
@@ -161,10 +176,6 @@ func (tx *Tx) tasksByID(ids []int64) ([]*task.Task, error) {
 		}
 	}
 	return tasks, nil
-}
-
-func (tx *Tx) lockTasks(ids []int64, lock string) ([]*task.Task, error) {
-	return tx.loadTasks(tx.byPrimaryKey()+"WHERE s.id IN (?) ORDER BY s.id"+lock, ids)
 }
 
 // byPrimaryKey keeps MySQL from scanning, and so locking, a whole small table.

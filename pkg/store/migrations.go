@@ -89,8 +89,11 @@ func rewriteStates(tx *Tx, after int64, change func(*task.Task) (bool, error)) (
 		if err != nil {
 			return 0, err
 		}
-		if changed {
-			rows = append(rows, stateRow(t, fullWidth))
+		if !changed {
+			continue
+		}
+		for row := range t.Rows() {
+			rows = append(rows, stateRow(row, fullWidth))
 		}
 	}
 	for batch := range batches(rows) {

@@ -9,10 +9,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// nodeMemory is how long a node that shows no sign of life, while others do,
-// still counts as one that could run a task. Hosts that scale to zero need it.
-const nodeMemory = 15 * time.Minute
-
 // Announce records that a node has started or, with ticked, was ticked.
 func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) error {
 	return s.transact(ctx, s.pools.write, autocommit, func(tx *Tx) error {
@@ -21,9 +17,9 @@ func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) erro
 		if ticked {
 			lastTick, set, values = tx.Now, set+", last_tick = ?", append(values, tx.Now)
 		}
-		const insert = "INSERT INTO tickrun_nodes (name, seen_at, last_tick, description) VALUES (?, ?, ?, ?) "
+		const insert = "INSERT INTO tickrun_nodes (name, joined_at, seen_at, last_tick, description) VALUES (?, ?, ?, ?, ?) "
 		return tx.exec(insert+tx.traits.onConflict+set,
-			append([]any{node.Name, tx.Now, lastTick, detail}, values...)...)
+			append([]any{node.Name, tx.Now, tx.Now, lastTick, detail}, values...)...)
 	})
 }
 
@@ -60,20 +56,27 @@ func (tx *Tx) Cluster() (c *task.Cluster, err error) {
 	}
 	c.Nodes = slices.DeleteFunc(c.Nodes, func(n task.Node) bool {
 		_, holds := holders[n.Name]
-		return !n.Live && !holds && newest.Sub(n.SeenAt) > nodeMemory
+		return !n.Live && !holds && newest.Sub(n.SeenAt) > task.NodeMemory
 	})
 	c.FullGroups, err = tx.fullGroups()
 	return c, err
 }
 
+// knownNodes returns every node that is not forgotten, however long it has been away.
+func (tx *Tx) knownNodes() ([]task.Node, error) {
+	var c task.Cluster
+	err := tx.readNodes(&c)
+	return c.Nodes, err
+}
+
 // readNodes leaves out what was noted while the clock was ahead. A node that
 // is still there says so again at its next tick.
 func (tx *Tx) readNodes(c *task.Cluster) error {
-	var seen, ticked task.Time
+	var joined, seen, ticked task.Time
 	var detail []byte
-	const query = "SELECT seen_at, last_tick, description FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
-	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, []any{&seen, &ticked, &detail}, func() error {
-		node := task.Node{SeenAt: seen}
+	const query = "SELECT joined_at, seen_at, last_tick, description FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
+	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, []any{&joined, &seen, &ticked, &detail}, func() error {
+		node := task.Node{JoinedAt: joined, SeenAt: seen}
 		if !ticked.AheadOf(tx.Now) {
 			node.LastTick = ticked
 		}

@@ -43,7 +43,7 @@ func TestSelfTickingNodeGoesSilentUnlessItStopped(t *testing.T) {
 		f.advance(10 * time.Second)
 		want(t, "five ticks later", f.nodeStates(), "[killed:silent stopped:away]")
 
-		f.advance(nodeMemory)
+		f.advance(task.NodeMemory)
 		f.noteTick(task.Node{Name: "new"})
 		want(t, "long after", f.nodeStates(), "[new:live] ticking")
 	})

@@ -58,7 +58,7 @@ func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receip
 // share one. Revisions alone would not do: they repeat after a lost commit.
 func leaseGuard(finished []Finished) (guard string, shared bool) {
 	lease := func(f Finished) int64 { return f.Claim.State.Current.Lease }
-	differs := func(f Finished) bool { return f.Suspect || lease(f) != lease(finished[0]) }
+	differs := func(f Finished) bool { return f.Suspect || f.Claim.IsPart() || lease(f) != lease(finished[0]) }
 	if len(finished) == 0 || slices.ContainsFunc(finished, differs) {
 		return "", false
 	}
@@ -71,24 +71,22 @@ func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Rec
 	changed := make([]*task.Task, 0, len(finished))
 	for i, t := range tasks {
 		f := &finished[i]
-		if t == nil {
-			continue
-		}
-		if t.RunsAs(f.Claim) {
+		if t != nil && t.RunsAs(f.Claim) {
 			t.Finish(tx.Now, f.Ending)
 			receipt.Runs[i] = &t.Effects.Recorded.Run
 		} else {
-			late, err := tx.recordLate(t, f)
+			late, err := tx.recordLate(f)
 			if err != nil {
 				return receipt, err
 			}
 			receipt.Runs[i] = late
-			if late == nil || !t.HearLate(tx.Now, late) {
+			if late == nil || t == nil || !t.HearLate(tx.Now, late) {
 				continue
 			}
 		}
-		receipt.Events = receipt.Events || len(t.Effects.Events) > 0
-		receipt.NextDue = min(receipt.NextDue, t.DueAt())
+		whole := cmp.Or(t.Owner, t)
+		receipt.Events = receipt.Events || len(whole.Effects.Events) > 0
+		receipt.NextDue = min(receipt.NextDue, t.DueAt(), whole.DueAt())
 		changed = append(changed, t)
 	}
 	slices.SortFunc(changed, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })

@@ -24,6 +24,7 @@ type runDetail struct {
 	Skipped    int64      `json:"skipped,omitempty"`
 	Missed     int64      `json:"missed,omitempty"`
 
+	Part        string       `json:"part,omitempty"`
 	LateOutcome task.Outcome `json:"late_outcome,omitempty"`
 }
 
@@ -31,7 +32,7 @@ func detailOf(r *task.Run) *runDetail {
 	return &runDetail{
 		Slot: task.At(r.Slot), FinishedAt: task.At(*r.FinishedAt), Exectime: r.Exectime, Attempt: r.Attempt,
 		Cause: r.Cause, Node: r.Node, ExitCode: r.ExitCode, HTTPStatus: r.HTTPStatus, Error: r.Error,
-		Skipped: r.Skipped, Missed: r.Missed, LateOutcome: r.LateOutcome,
+		Skipped: r.Skipped, Missed: r.Missed, Part: r.Part, LateOutcome: r.LateOutcome,
 	}
 }
 
@@ -43,7 +44,7 @@ func (tx *Tx) writeRuns(tasks []*task.Task) error {
 		if recorded := t.Effects.Recorded; recorded != nil {
 			r := &recorded.Run
 			detail := encode(detailOf(r))
-			rows = append(rows, []any{r.StartedAt.UnixMilli(), t.ID, r.Number, string(r.Outcome), detail, recorded.Output.Size, recorded.Output.Kept})
+			rows = append(rows, []any{r.StartedAt.UnixMilli(), t.TaskID(), r.Number, string(r.Outcome), detail, recorded.Output.Size, recorded.Output.Kept})
 		}
 	}
 	return tx.insert("tickrun_runs", runColumns, rows)
@@ -73,7 +74,7 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 			runs = append(runs, place(taskID, task.Run{
 				Task: name, Number: number, Slot: d.Slot.Std(), Attempt: d.Attempt, Cause: d.Cause, Outcome: task.Outcome(outcome), Node: d.Node,
 				StartedAt: started.Std(), FinishedAt: d.FinishedAt.Ptr(), Exectime: d.Exectime, ExitCode: d.ExitCode,
-				HTTPStatus: d.HTTPStatus, Error: d.Error, Skipped: d.Skipped, Missed: d.Missed, LateOutcome: d.LateOutcome,
+				HTTPStatus: d.HTTPStatus, Error: d.Error, Skipped: d.Skipped, Missed: d.Missed, Part: d.Part, LateOutcome: d.LateOutcome,
 			}))
 			return nil
 		})
@@ -82,9 +83,9 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 
 // Run returns one run of a task, finished or not.
 func (tx *Tx) Run(t *task.Task, number int64) (task.Run, error) {
-	if t.State.Current != nil && t.State.Number == number {
+	if row := t.Running(number); row != nil {
 		leases, err := tx.Leases()
-		run, _ := t.CurrentRunUnder(tx.Now, leases)
+		run, _ := row.CurrentRunUnder(tx.Now, leases)
 		return run, err
 	}
 	runs, err := tx.loadRuns(" WHERE r.task_id = ? AND r.number = ?", t.ID, number)
@@ -99,9 +100,9 @@ func (tx *Tx) Run(t *task.Task, number int64) (task.Run, error) {
 
 // Output returns what a run wrote or, while it runs, what was shared so far.
 func (tx *Tx) Output(t *task.Task, number int64) (output task.Output, err error) {
-	if t.State.Current != nil && t.State.Number == number {
-		outputs, err := tx.liveOutputs([]*task.Task{t})
-		return outputs[t.ID], err
+	if row := t.Running(number); row != nil {
+		outputs, err := tx.liveOutputs([]*task.Task{row})
+		return outputs[row.ID], err
 	}
 	err = tx.scan("SELECT output_size, output FROM tickrun_runs WHERE task_id = ? AND number = ?", []any{t.ID, number}, &output.Size, &output.Kept)
 	if errors.Is(err, ErrNotFound) {
@@ -146,11 +147,11 @@ func (tx *Tx) Runs(f RunFilter, after string, limit int) (page []task.Run, next 
 		}
 	}
 	if f.Outcome == "" || f.Outcome == task.Running {
-		running := []*task.Task{f.Task}
-		if f.Task == nil {
-			if running, err = tx.runningTasks(""); err != nil {
-				return nil, "", err
-			}
+		var running []*task.Task
+		if f.Task != nil {
+			running = slices.Collect(f.Task.Rows())
+		} else if running, err = tx.runningTasks(""); err != nil {
+			return nil, "", err
 		}
 		leases, err := tx.Leases()
 		if err != nil {
@@ -158,7 +159,7 @@ func (tx *Tx) Runs(f RunFilter, after string, limit int) (page []task.Run, next 
 		}
 		for _, t := range running {
 			run, ok := t.CurrentRunUnder(tx.Now, leases)
-			if placed, started := place(t.ID, run), task.At(run.StartedAt); ok && started >= f.Since && started < f.Until && newer(from, placed.place) < 0 {
+			if placed, started := place(t.TaskID(), run), task.At(run.StartedAt); ok && started >= f.Since && started < f.Until && newer(from, placed.place) < 0 {
 				runs = append(runs, placed)
 			}
 		}

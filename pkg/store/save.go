@@ -12,10 +12,10 @@ import (
 var stateColumns = []string{
 	"state", "status", "number", "lease_id", "stop_at", "paused_until", "overdue_at",
 	"due_at", "overdue_told", "failing", "last_failure", "last_run_at", "exectime_us",
-	"version", "deleted", "kind", "placement", "timeout_ms", "group_name", "target",
+	"version", "deleted", "kind", "placement", "timeout_ms", "group_name", "target", "owner_id",
 }
 
-const claimWidth, stateWidth, fullWidth = 7, 13, 20
+const claimWidth, stateWidth, fullWidth = 7, 13, 21
 
 // stateRow gives stateKeys, then the first width of stateColumns.
 func stateRow(t *task.Task, width int) []any {
@@ -27,17 +27,25 @@ func stateRow(t *task.Task, width int) []any {
 	stopAt, _ := t.StopAt()
 	row := append(make([]any, 0, len(stateKeys)+width), t.ID, t.Stored.Revision,
 		withUnknown(encode(s), t.Stored.Unknown),
-		int64(t.Status()), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
+		statusColumn(t), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
 	if width >= stateWidth {
-		row = append(row, int64(t.DueAt()), flag(s.OverdueTold), flag(s.ConsecutiveFailures > 0 && !t.Deleted),
+		row = append(row, int64(t.DueAt()), flag(s.OverdueTold), flag(s.ConsecutiveFailures > 0 && !t.Deleted && !t.IsPart()),
 			s.LastFailure, int64(s.LastRunAt), s.ExectimeMicros)
 	}
 	if width >= fullWidth {
-		needs := t.Spec.Needs()
+		needs := t.Needs()
 		row = append(row, t.Version, flag(t.Deleted), int64(needs.Kind), needs.Placement, needs.Timeout.Milliseconds(),
-			t.Spec.Group, needs.Target)
+			t.Group(), needs.Target, t.OwnerID)
 	}
 	return row
+}
+
+func statusColumn(t *task.Task) int64 {
+	const partsRunning = 3 // see hasRuns
+	if t.State.PartsRunning > 0 {
+		return partsRunning
+	}
+	return int64(t.Status())
 }
 
 // Change locks the tasks with these ids, passes each to change, and saves
@@ -88,11 +96,26 @@ const anyStatus = "TRUE"
 // save writes locked or new tasks and their effects. Each row must still pass
 // the guard and have the revision that was read, or the transaction starts over.
 func (tx *Tx) save(tasks []*task.Task, guard string) error {
+	others := relatives(tasks)
+	if err := tx.writeStates(others, anyStatus); err != nil {
+		return err
+	}
+	if err := tx.writeStates(tasks, guard); err != nil {
+		return err
+	}
+	return tx.writeEffects(append(slices.Clip(tasks), others...))
+}
+
+func (tx *Tx) writeStates(tasks []*task.Task, guard string) error {
 	var created, defined []*task.Task
+	var removed []int64
 	rows := map[int][][]any{}
 	for _, t := range tasks {
 		width := stateWidth
 		switch {
+		case t.Removed:
+			removed = append(removed, t.ID)
+			continue
 		case t.Stored.Version == 0:
 			created = append(created, t)
 			continue
@@ -115,6 +138,9 @@ func (tx *Tx) save(tasks []*task.Task, guard string) error {
 			}
 		}
 	}
+	if err := tx.removeIDs("tickrun_states", removed); err != nil {
+		return err
+	}
 	if err := tx.writeSpecs(created, defined); err != nil {
 		return err
 	}
@@ -124,7 +150,7 @@ func (tx *Tx) save(tasks []*task.Task, guard string) error {
 		}
 		t.Stored.Version = t.Version
 	}
-	return tx.writeEffects(tasks)
+	return nil
 }
 
 // factorOut takes the numbers that all rows share out of them, as in a burst

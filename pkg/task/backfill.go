@@ -62,7 +62,7 @@ func (t *Task) StartBackfill(now, from, to Time) (Span, error) {
 // count. A run in progress goes on.
 func (t *Task) CancelBackfill(now Time) (int64, error) {
 	s := &t.State
-	running := s.Current != nil && s.Current.Cause == ByBackfill
+	running := s.Current != nil && s.Current.Cause == ByBackfill || t.hasRound(ByBackfill)
 	retrying := s.Retry != nil && s.Retry.Cause == ByBackfill
 	if s.Backfill == nil && !running && !retrying {
 		return 0, refusal(fmt.Sprintf("task %q has no backfill under way", t.Spec.Name))

@@ -14,6 +14,13 @@ type Verdict struct {
 	Period Duration
 }
 
+func (t *Task) giveVerdict(start *Start, result Conclusion) {
+	if result.Outcome != Canceled {
+		verdict := Verdict{Slot: start.Slot, Failed: result.Outcome.IsFailure(), Period: t.period(start.Slot)}
+		t.Effects.Verdicts = append(t.Effects.Verdicts, verdict)
+	}
+}
+
 // period is the gap from the task's latest slot to its next, or its parent's.
 func (t *Task) period(slot Time) Duration {
 	s := &t.State

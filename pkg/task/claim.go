@@ -25,6 +25,9 @@ func (t *Task) DueAt() Time {
 	if s.Current != nil {
 		return s.Current.Due
 	}
+	if s.Retiring || t.isFull() {
+		return max(t.dealDueAt(), s.Postponed)
+	}
 	return max(min(t.slotDueAt(), t.requestDueAt()), s.Postponed)
 }
 
@@ -44,7 +47,7 @@ func (t *Task) requestDueAt() Time {
 	if s.Retry != nil {
 		return min(due, s.Retry.Due)
 	}
-	if s.Backfill != nil && t.Spec.IsEnabled() {
+	if s.Backfill != nil && t.Spec.IsEnabled() && !t.hasRound(ByBackfill) {
 		due = min(due, max(s.Backfill.Due, t.PausedUntil()))
 	}
 	return due
@@ -52,7 +55,7 @@ func (t *Task) requestDueAt() Time {
 
 // NextRunAt is when the task should start next, or Never.
 func (t *Task) NextRunAt(now Time) Time {
-	if t.State.Current == nil {
+	if t.State.Current == nil && !t.State.Retiring && !t.isFull() {
 		return t.DueAt()
 	}
 	due := t.slotDueAt()
@@ -72,7 +75,9 @@ func (t *Task) NextRunAt(now Time) Time {
 // Time spent behind its own run does not count.
 func (t *Task) OverdueAt() Time {
 	due := min(t.slotDueAt(), t.requestDueAt())
-	if t.State.Current != nil || due == Never {
+	s := &t.State
+	unawaited := t.IsPart() && len(s.Queue) > 0 && s.Queue[0].Round == 0
+	if s.Current != nil || due == Never || s.Retiring || t.isFull() || unawaited {
 		return Never
 	}
 	return max(due, t.State.FreeSince).Add(OverdueAfter)
@@ -80,7 +85,11 @@ func (t *Task) OverdueAt() Time {
 
 // OverdueBy is how long an overdue task has waited, and zero for any other.
 func (t *Task) OverdueBy(now Time) time.Duration {
-	if at := t.OverdueAt(); at <= now {
+	at := Never
+	for row := range t.Rows() {
+		at = min(at, row.OverdueAt())
+	}
+	if at <= now {
 		return now.Sub(at) + OverdueAfter
 	}
 	return 0
@@ -102,20 +111,32 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 		t.missParked()
 	}
 
+	if t.deals() {
+		s.OverdueTold = false
+		t.deal(slots, now)
+		return false
+	}
 	start := t.takeStart(slots, now)
 	if start == nil {
 		return false
 	}
 	if start.Attempt == 1 {
 		t.giveUpRetry(now)
+	}
+	whole := t.whole()
+	s.Number = cmp.Or(start.Number, whole.NextNumber())
+	if t.IsPart() {
+		whole.State.Number = max(whole.State.Number, s.Number)
+		whole.State.PartsRunning++
+		s.Unreported, whole.State.Unreported = s.Unreported+whole.State.Unreported, 0
+	} else if start.Attempt == 1 {
 		t.startedAnew()
 	}
-	s.Number = cmp.Or(start.Number, t.NextNumber())
 	start.Number, start.Due = 0, min(start.Due, now)
 	s.Current = &Flight{
 		Start: *start, StartedAt: now, Node: holder.Node, Lease: holder.Lease, Seated: t.Spec.Group != "",
 		Deadline: now.Add(cmp.Or(t.Spec.Timeout.Std(), holder.Timeout, DefaultTimeout)),
-		NextDue:  t.expectedAgain(now), Missed: s.Unreported,
+		NextDue:  whole.expectedAgain(now), Missed: s.Unreported,
 	}
 	s.Unreported, s.OverdueTold = 0, false
 	return true
@@ -124,7 +145,9 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 // takeStart picks among the due starts. Manual runs go first, so that runs start
 // in the order of their numbers.
 func (t *Task) takeStart(slots slots, now Time) *Start {
-	s := &t.State
+	if t.IsPart() {
+		return t.takeDealt(now)
+	}
 	if start := t.takeQueued(ByHand); start != nil {
 		return start
 	}
@@ -137,9 +160,8 @@ func (t *Task) takeStart(slots slots, now Time) *Start {
 	if start := t.takeChained(now); start != nil {
 		return start
 	}
-	if retry := s.Retry; retry != nil {
-		s.Retry = nil
-		return new(retry.Start)
+	if t.State.Retry != nil {
+		return t.takeRetry(now)
 	}
 	return t.takeBackfillSlot(now)
 }
@@ -169,7 +191,7 @@ func (t *Task) StopAt() (Time, string) {
 		return 0, ""
 	case f.Stop != "":
 		return f.Due, f.Stop
-	case t.Spec.Overlap != OverlapReplace:
+	case t.Spec.Overlap != OverlapReplace || t.IsPart():
 		return 0, ""
 	case t.Queued(ByChain) != nil:
 		return t.Queued(ByChain).Due, "replaced by a chained run"

@@ -32,6 +32,7 @@ func (t *Task) Define(now Time, spec Spec) bool {
 	}
 	t.Version++
 	t.keepGrace()
+	before := t.Spec
 	t.State.Problem, t.State.Postponed = "", 0
 	if t.Deleted || t.Unreadable != nil || !sameTiming(&t.Spec, &spec) {
 		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
@@ -40,9 +41,8 @@ func (t *Task) Define(now Time, spec Spec) bool {
 	if len(spec.After)+len(spec.AfterFailure) == 0 {
 		t.State.ParentPeriod = 0
 	}
-	if r := t.State.Retry; r != nil && r.Attempt > spec.Retries+1 {
-		t.giveUpRetry(now)
-	}
+	t.dropSurplusRetry(now)
+	t.redefineParts(now, &before)
 	return true
 }
 
@@ -56,7 +56,9 @@ func sameTiming(a, b *Spec) bool {
 func (t *Task) Delete(now Time) {
 	t.Version++
 	t.keepGrace()
+	before := t.Spec
 	t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = Spec{Name: t.Spec.Name}, true, nil })
+	t.redefineParts(now, &before)
 	s := &t.State
 	if s.Current != nil {
 		s.Current.Orphaned = true

@@ -42,7 +42,10 @@ func (t *Task) Finish(now Time, end Ending) {
 	if end.Outcome != Lost {
 		finishedAt = f.StartedAt.Add(end.Exectime)
 		s.ExectimeMicros = end.Exectime.Microseconds()
-		if slots, err := t.slots(); err == nil {
+		t.whole().State.ExectimeMicros = s.ExectimeMicros
+		if t.IsPart() {
+			t.skipDealt(now, end.Exectime)
+		} else if slots, err := t.slots(); err == nil {
 			t.skipOutlasted(slots, end.Exectime)
 		}
 	}
@@ -53,18 +56,30 @@ func (t *Task) Finish(now Time, end Ending) {
 	run.LateOutcome = end.Late
 	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated}
 
-	s.Current, s.LastRunAt, s.FreeSince = nil, f.StartedAt, now
-	t.count(end.Outcome, finishedAt)
+	s.Current = nil
+	t.count(&run, now)
+	t.countInARow(end.Outcome, finishedAt)
+	if t.IsPart() {
+		t.leaveOwner(&run, now)
+	}
 	if f.Orphaned {
 		s.ConsecutiveFailures = 0
 		return
 	}
 	due := now.Add(t.backoff(f.Attempt))
-	if t.mayRetry(now, f, end.Outcome) && due < t.slotDueAt() {
+	if t.mayRetry(now, f, end.Outcome) && due < t.supersededAt() {
 		s.Retry = &Retry{Start: f.again(s.Number, due), Outcome: end.Outcome, Error: end.Error}
 		return
 	}
-	t.conclude(now, f.Slot, end.Outcome, end.Error)
+	t.conclude(now, &f.Start, Conclusion{Number: s.Number, Outcome: end.Outcome, Error: end.Error})
+}
+
+// supersededAt is when a later slot takes the place of a retry.
+func (t *Task) supersededAt() Time {
+	if t.Spec.Overlap == OverlapAllow {
+		return Never
+	}
+	return t.whole().slotDueAt()
 }
 
 // HearLate takes note of how a lost run really ended, and reports whether that
@@ -75,26 +90,34 @@ func (t *Task) HearLate(now Time, lost *Run) bool {
 		return false
 	}
 	t.State.Retry = nil
-	t.conclude(now, retry.Slot, Succeeded, "")
+	t.conclude(now, &retry.Start, Conclusion{Number: lost.Number, Outcome: Succeeded})
 	return true
 }
 
-func (t *Task) count(outcome Outcome, finishedAt Time) {
+func (t *Task) count(run *Run, now Time) {
 	s := &t.State
 	s.Runs++
-	s.Recent = s.Recent[max(0, len(s.Recent)+1-recentOutcomes):] + string(outcome[:1])
+	s.LastRunAt, s.FreeSince = At(run.StartedAt), now
+	s.Recent = s.Recent[max(0, len(s.Recent)+1-recentOutcomes):] + string(run.Outcome[:1])
+	if run.Outcome.IsFailure() {
+		s.Failures++
+		s.LastFailure = run.Number
+	}
+}
+
+// countInARow counts each run or, for a task with parts, each slot.
+func (t *Task) countInARow(outcome Outcome, finishedAt Time) {
+	s := &t.State
 	switch {
 	case outcome == Succeeded:
 		s.ConsecutiveFailures, s.LastSuccessAt = 0, finishedAt
 	case outcome.IsFailure():
-		s.Failures++
 		s.ConsecutiveFailures++
-		s.LastFailure = s.Number
 	}
 }
 
 func (t *Task) mayRetry(now Time, f *Flight, outcome Outcome) bool {
-	if f.Attempt > t.Spec.Retries || f.Stop != "" || !t.Active(now) {
+	if f.Attempt > t.Spec.Retries || f.Stop != "" || !t.Active(now) || t.Removed {
 		return false
 	}
 	if len(t.Spec.RetryOn) == 0 {
@@ -120,16 +143,41 @@ func (t *Task) backoff(attempt int) time.Duration {
 func (t *Task) giveUpRetry(now Time) {
 	if r := t.State.Retry; r != nil {
 		t.State.Retry = nil
-		t.conclude(now, r.Slot, r.Outcome, r.Error)
+		t.conclude(now, &r.Start, Conclusion{Number: t.State.Number, Outcome: r.Outcome, Error: r.Error})
 	}
 }
 
-// conclude tells people and chained tasks of the latest run's final result.
-func (t *Task) conclude(now, slot Time, outcome Outcome, detail string) {
-	if t.Deleted || outcome == Canceled {
+// dropSurplusRetry gives up a retry that the definition no longer allows.
+func (t *Task) dropSurplusRetry(now Time) {
+	if r := t.State.Retry; r != nil && r.Attempt > t.Spec.Retries+1 {
+		t.giveUpRetry(now)
+	}
+}
+
+// Conclusion is the final result of a start, after any retries.
+type Conclusion struct {
+	Number  int64   `json:"number,omitempty"` // of its last run
+	Outcome Outcome `json:"outcome,omitempty"`
+	Error   string  `json:"error,omitempty"`
+}
+
+// conclude tells people and chained tasks of a start's final result. A part tells its owner.
+func (t *Task) conclude(now Time, start *Start, result Conclusion) {
+	if t.IsPart() {
+		t.Owner.partConcluded(now, t, start, result)
 		return
 	}
-	failed := outcome.IsFailure()
+	if t.Deleted {
+		return
+	}
+	if result.Outcome != Canceled {
+		t.tell(now, result)
+	}
+	t.giveVerdict(start, result)
+}
+
+func (t *Task) tell(now Time, result Conclusion) {
+	failed := result.Outcome.IsFailure()
 	kind := EventSuccess
 	switch {
 	case failed && t.State.FailureTold:
@@ -140,8 +188,7 @@ func (t *Task) conclude(now, slot Time, outcome Outcome, detail string) {
 		kind = EventRecovery
 	}
 	t.State.FailureTold = failed
-	t.report(Event{Kind: kind, At: now.Std(), Number: t.State.Number, Outcome: outcome, Detail: detail})
-	t.Effects.Verdicts = append(t.Effects.Verdicts, Verdict{Slot: slot, Failed: failed, Period: t.period(slot)})
+	t.report(Event{Kind: kind, At: now.Std(), Number: result.Number, Outcome: result.Outcome, Detail: result.Error})
 }
 
 // TellOverdue reports, once for each wait, that the task is overdue.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -31,20 +32,31 @@ func (t *Task) RequestRun(now, slot Time, values map[string]string, by string) (
 }
 
 func (t *Task) roomForManualRun(now Time) error {
-	waiting := 0
-	for _, start := range t.State.Queue {
-		if start.Cause == ByHand {
+	s, waiting := &t.State, 0
+	for i := range s.Queue {
+		if s.Queue[i].Cause == ByHand {
 			waiting++
 		}
 	}
-	switch f := t.State.Current; {
+	if t.Spec.Overlap == OverlapAllow {
+		if limit := cmp.Or(t.Spec.MaxParallel, DefaultMaxParallel); waiting+len(s.Rounds) >= limit {
+			return t.refuse("already has %d runs at once, which is its max_parallel", limit)
+		}
+		return nil
+	}
+	for i := range s.Rounds {
+		if s.Rounds[i].Cause == ByHand && t.Spec.Overlap == OverlapQueue {
+			waiting++
+		}
+	}
+	switch running := t.CurrentRuns(now, nil); {
 	case waiting >= MaxManualRuns:
 		return t.refuse("already has %d manual runs waiting, which is the limit", waiting)
 	case waiting > 0 && t.Spec.Overlap != OverlapQueue:
 		return t.refuse("already has a manual run waiting, which will be #%d", t.Queued(ByHand).Number)
-	case f != nil && !t.waitsForRun():
+	case len(running) > 0 && !t.waitsForRun():
 		return t.refuse("is already running (#%d on %s, for %s), and a task never overlaps itself",
-			t.State.Number, f.Node, roughly(now.Sub(f.StartedAt)))
+			running[0].Number, running[0].Node, roughly(now.Sub(At(running[0].StartedAt))))
 	}
 	return nil
 }
@@ -53,29 +65,44 @@ func (t *Task) refuse(format string, args ...any) error {
 	return refusal(fmt.Sprintf("task %q ", t.Spec.Name) + fmt.Sprintf(format, args...))
 }
 
-// Stop asks the holder of the run in progress, if any, to cancel it.
+// Stop asks the holders of the runs in progress to cancel them.
 func (t *Task) Stop(reason string) {
-	if f := t.State.Current; f != nil && f.Stop == "" {
-		f.Stop = reason
+	for row := range t.Rows() {
+		if f := row.State.Current; f != nil && f.Stop == "" {
+			f.Stop = reason
+		}
 	}
 }
 
 // Cancel stops the run with this number, or drops it if it is still waiting. With
-// zero it stops the run in progress, and drops every waiting manual run and retry.
+// zero it stops every run in progress, and drops every waiting manual run and retry.
 // It returns the runs that were told to stop.
 func (t *Task) Cancel(now Time, number int64, by string) (stopped []Run, err error) {
 	means := func(n int64) bool { return number == 0 || number == n }
-	if run, running := t.CurrentRun(now); running && means(run.Number) {
-		t.Stop("canceled by " + by)
-		stopped = append(stopped, run)
+	dropped := false
+	var round int64
+	if promised := t.QueuedAs(number); promised != nil {
+		round = promised.Round
 	}
-	dropsRetry := t.State.Retry != nil && means(t.NextNumber())
-	dropped := t.dequeue(func(s *Start) bool { return s.Cause == ByHand && means(s.Number) })
-	if dropsRetry {
-		t.giveUpRetry(now)
+	for row := range t.Rows() {
+		if run, running := row.CurrentRun(now); running && means(run.Number) {
+			row.State.Current.Stop = cmp.Or(row.State.Current.Stop, "canceled by "+by)
+			stopped = append(stopped, run)
+		}
+		if row.State.Retry != nil && means(t.NextNumber()) {
+			row.giveUpRetry(now)
+			dropped = true
+		}
+		isMeant := func(s *Start) bool { return s.Cause == ByHand && (means(s.Number) || round != 0 && s.Round == round) }
+		for _, start := range row.dequeue(isMeant) {
+			dropped = true
+			if row.IsPart() {
+				t.partEnded(now, row, &start, Canceled, "")
+			}
+		}
 	}
 	switch {
-	case len(stopped) > 0 || len(dropped) > 0 || dropsRetry:
+	case len(stopped) > 0 || dropped:
 		return stopped, nil
 	case number == 0:
 		return nil, t.refuse("is not running, and no manual run or retry is waiting")

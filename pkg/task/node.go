@@ -26,6 +26,7 @@ type Node struct {
 	Trouble    string `json:"trouble,omitempty"`
 	LogStalled bool   `json:"log_stalled,omitempty"`
 
+	JoinedAt Time `json:"-"`
 	SeenAt   Time `json:"-"` // its start or its last tick
 	LastTick Time `json:"-"`
 	Live     bool `json:"-"` // seen lately, or holding a lease, and not stopped

@@ -34,6 +34,7 @@ func (t *Task) replan(now Time, change func()) {
 	if !t.Active(now) {
 		t.giveUpRetry(now)
 		t.dequeue(causedBy(ByChain))
+		t.restParts(now)
 	}
 	t.State.OverdueTold = false
 }

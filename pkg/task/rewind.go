@@ -29,6 +29,7 @@ func (t *Task) RunsEarly(now Time) bool {
 // NeedsRewind reports whether Rewind would change the task.
 func (t *Task) NeedsRewind(now Time) bool {
 	trial := *t
+	trial.Parts = nil // their times are never later than their owner's
 	return trial.Rewind(now)
 }
 
@@ -53,7 +54,12 @@ func (t *Task) Rewind(now Time) bool {
 	if s.Postponed.AheadOf(now.Add(postponement)) {
 		s.Postponed = r.past(s.Postponed)
 	}
-	s.NextSlot = r.nextSlot(t)
+	if !t.IsPart() {
+		s.NextSlot = r.nextSlot(t)
+	}
+	for _, part := range t.Parts {
+		part.Rewind(now)
+	}
 	return r.changed
 }
 

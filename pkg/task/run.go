@@ -40,6 +40,7 @@ const (
 type Run struct {
 	Task       string     `json:"task"`
 	Number     int64      `json:"number"`
+	Part       string     `json:"part,omitempty"` // the node or shard, of a task that has such
 	Slot       time.Time  `json:"slot"`
 	Attempt    int        `json:"attempt"`
 	Cause      Cause      `json:"cause"`

@@ -100,7 +100,9 @@ func (t *Task) pass(s slots, until Time) int64 {
 
 func (t *Task) miss(s slots, until Time) { t.countMissed(t.pass(s, until)) }
 
+// countMissed counts slots that were never dealt once for each shard, as the others are.
 func (t *Task) countMissed(count int64) {
+	count *= int64(max(t.Spec.Shards, 1))
 	t.State.Missed += count
 	t.State.Unreported += count
 	t.Effects.Missed += count
@@ -115,6 +117,10 @@ func (t *Task) skipOutlasted(s slots, duration time.Duration) {
 	}
 	count := t.pass(s, f.Slot.Add(duration))
 	f.Skipped += count
+	t.skip(count)
+}
+
+func (t *Task) skip(count int64) {
 	t.State.Skipped += count
 	t.Effects.Skipped += count
 }
@@ -144,8 +150,12 @@ func (t *Task) takeSlot(s slots, now Time) (slot Time, ok bool) {
 		return 0, false
 	}
 	if t.Spec.Missed == MissedAll {
-		if count > MaxCatchUp {
-			after = s.beforeLatest(after, reached, MaxCatchUp)
+		limit := int64(MaxCatchUp)
+		if t.Spec.EveryNode || t.Spec.Shards > 0 {
+			limit = MaxPartCatchUp
+		}
+		if count > limit {
+			after = s.beforeLatest(after, reached, limit)
 		}
 		slot = s.next(after)
 	}

@@ -42,6 +42,10 @@ type Spec struct {
 	MaxLateness Duration      `json:"max_lateness,omitempty"`
 	Overlap     OverlapPolicy `json:"overlap,omitempty"`
 
+	MaxParallel int  `json:"max_parallel,omitempty"`
+	EveryNode   bool `json:"every_node,omitempty"`
+	Shards      int  `json:"shards,omitempty"`
+
 	RunsOn map[string]string `json:"runs_on,omitempty"`
 	Group  string            `json:"group,omitempty"`
 
@@ -77,6 +81,7 @@ const (
 	OverlapSkip    OverlapPolicy = "skip" // the default
 	OverlapQueue   OverlapPolicy = "queue"
 	OverlapReplace OverlapPolicy = "replace"
+	OverlapAllow   OverlapPolicy = "allow" // up to max_parallel runs at once
 )
 
 // Defaults and bounds of the rules.

@@ -13,6 +13,8 @@ type Start struct {
 	Number int64 `json:"number,omitempty"`
 	// FirstNumber is the first attempt's, on a retry.
 	FirstNumber int64 `json:"first_number,omitempty"`
+	// Round is set on a part's start if its owner waits for the result.
+	Round int64 `json:"round,omitempty"`
 	// Values are what was given for this start alone, by name. They are never changed.
 	Values map[string]string `json:"values,omitempty"`
 }
@@ -39,10 +41,14 @@ func (t *Task) Queued(cause Cause) *Start {
 // QueuedAs returns the start that waits to become the run with this number, or nil.
 func (t *Task) QueuedAs(number int64) *Start {
 	i := slices.IndexFunc(t.State.Queue, func(s Start) bool { return s.Number == number && number != 0 })
-	if i < 0 {
-		return nil
+	if i >= 0 {
+		return &t.State.Queue[i]
 	}
-	return &t.State.Queue[i]
+	i = slices.IndexFunc(t.State.Rounds, func(r Round) bool { return r.Number == number && number != 0 })
+	if i >= 0 {
+		return &t.State.Rounds[i].Start
+	}
+	return nil
 }
 
 // The queue is copied for each change, since copies of a task share it.
@@ -73,6 +79,15 @@ func (t *Task) takeQueued(cause Cause) *Start {
 		return nil
 	}
 	return &t.dequeue(func(s *Start) bool { return s == first })[0]
+}
+
+func (t *Task) takeRetry(now Time) *Start {
+	retry := t.State.Retry
+	if retry == nil || retry.Due > now {
+		return nil
+	}
+	t.State.Retry = nil
+	return new(retry.Start)
 }
 
 // NextNumber is the first run number that is neither used nor promised.

@@ -21,6 +21,15 @@ type Task struct {
 	State      State
 	Effects    Effects
 	Stored     Stored
+
+	// OwnerID is set on a part; see parts.go. Under a lock, so is Owner.
+	OwnerID int64
+	Owner   *Task
+	// Removed marks a part that is to be deleted.
+	Removed bool
+	// Parts are loaded with a task that NeedsParts, and Nodes for its claim.
+	Parts []*Task
+	Nodes []Node
 }
 
 // Stored is what the store last saw of a task, by which it guards its writes.
@@ -57,6 +66,14 @@ type State struct {
 	Backfill *Backfill `json:"backfill,omitempty"`
 	// ParentPeriod is how often the parent that last made the task due runs.
 	ParentPeriod Duration `json:"parent_period,omitempty"`
+
+	// Part is a part's name. The rest of this group is its owner's.
+	Part         string  `json:"part,omitempty"`
+	Rounds       []Round `json:"rounds,omitempty"`
+	LastRound    int64   `json:"last_round,omitempty"`
+	PartsRunning int     `json:"parts_running,omitempty"`
+	// Retiring means that the running parts are those of an earlier definition.
+	Retiring bool `json:"retiring,omitempty"`
 
 	Pause *Pause `json:"pause,omitempty"` // of this task
 	Hold  *Pause `json:"hold,omitempty"`  // of all tasks
@@ -136,7 +153,7 @@ func (s Status) String() string { return [...]string{"idle", "running", "failed"
 // Status derives the task's status. A failed task stays scheduled.
 func (t *Task) Status() Status {
 	switch {
-	case t.State.Current != nil:
+	case t.State.Current != nil || t.State.PartsRunning > 0:
 		return StatusRunning
 	case t.State.ConsecutiveFailures > 0:
 		return StatusFailed
@@ -146,7 +163,7 @@ func (t *Task) Status() Status {
 
 // Active reports whether slots, chains, retries and backfills may start.
 func (t *Task) Active(now Time) bool {
-	return !t.Deleted && t.Spec.IsEnabled() && t.Paused(now) == nil
+	return !t.Deleted && t.Spec.IsEnabled() && t.whole().Paused(now) == nil
 }
 
 // Exectime is how long the last run took, in seconds.
@@ -159,7 +176,7 @@ func (t *Task) CurrentRun(now Time) (Run, bool) {
 		return Run{}, false
 	}
 	return Run{
-		Task: t.Spec.Name, Number: t.State.Number, Slot: f.Slot.Std(), Attempt: f.Attempt,
+		Task: t.Spec.Name, Number: t.State.Number, Part: t.PartName(), Slot: f.Slot.Std(), Attempt: f.Attempt,
 		Cause: f.Cause, Outcome: Running, Node: f.Node, StartedAt: f.StartedAt.Std(),
 		Exectime: max(now.Sub(f.StartedAt), 0).Seconds(), Skipped: f.Skipped, Missed: f.Missed,
 	}, true
@@ -175,6 +192,16 @@ func (t *Task) CurrentRunUnder(now Time, leases map[int64]Lease) (Run, bool) {
 		run.Silent, run.GraceUntil = true, t.GraceEnd(lease).Ptr()
 	}
 	return run, true
+}
+
+// CurrentRuns describes the runs in progress of the task and its parts.
+func (t *Task) CurrentRuns(now Time, leases map[int64]Lease) (runs []Run) {
+	for row := range t.Rows() {
+		if run, ok := row.CurrentRunUnder(now, leases); ok {
+			runs = append(runs, run)
+		}
+	}
+	return runs
 }
 
 // RecentOutcomes returns the latest outcomes, oldest first.

@@ -61,6 +61,12 @@ func (t *Task) Why(c *Cluster) string {
 	if s.Current != nil {
 		return t.whyRunning(c)
 	}
+	if t.IsPart() {
+		return t.whyPartWaits(c)
+	}
+	if why := t.whyParts(c); why != "" {
+		return why
+	}
 	if t.NeedsRewind(now) {
 		return "Its stored times lie in the future, as the database's clock has gone back; " +
 			"if the clock is right now, run taskctl rewind."
@@ -114,6 +120,55 @@ func (t *Task) whyRunning(c *Cluster) string {
 		return name + " began while the database's clock was ahead; once it has ended, run taskctl rewind."
 	}
 	return fmt.Sprintf("Run #%d has been going on %s for %s.", t.State.Number, f.Node, roughly(c.Now.Sub(f.StartedAt)))
+}
+
+// whyParts says what the task's parts are doing, the gravest first, or returns "".
+func (t *Task) whyParts(c *Cluster) string {
+	var running, waiting []*Task
+	for _, part := range t.Parts {
+		run, _ := part.CurrentRunUnder(c.Now, c.Leases)
+		switch {
+		case run.Silent || part.Stuck(c) != "":
+			return part.whyRunning(c)
+		case part.State.Current != nil:
+			running = append(running, part)
+		case part.OverdueAt() != Never:
+			waiting = append(waiting, part)
+		}
+	}
+	var sentences []string
+	if len(running) == 1 {
+		sentences = append(sentences, running[0].whyRunning(c))
+	} else if len(running) > 1 {
+		sentences = append(sentences, fmt.Sprintf("%d runs are going.", len(running)))
+	}
+	if len(waiting) > 0 {
+		sentences = append(sentences, waiting[0].whyPartWaits(c))
+	}
+	if len(waiting) > 1 {
+		sentences = append(sentences, fmt.Sprintf("%d parts wait in all.", len(waiting)))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (t *Task) whyPartWaits(c *Cluster) string {
+	part := "A run"
+	if name := t.PartName(); name != "" {
+		part = "Part " + name
+	}
+	limit, full := c.FullGroups[t.Spec.Group]
+	switch due := t.DueAt(); {
+	case due > c.Now:
+		return fmt.Sprintf("%s is tried again in %s.", part, roughly(due.Sub(c.Now)))
+	case full:
+		return fmt.Sprintf("%s is due, but its group %q is full (limit %d).", part, t.Spec.Group, limit)
+	case t.Spec.EveryNode:
+		return fmt.Sprintf("%s has been due for %s, and waits for a tick on that node; if it is gone for good, "+
+			"run taskctl node forget.", part, roughly(c.Now.Sub(due)))
+	default:
+		return fmt.Sprintf("%s has been due for %s, and waits for a tick on a node that has room for it.",
+			part, roughly(c.Now.Sub(due)))
+	}
 }
 
 // whyNoNodeIsThere says what ails the nodes that suit the task, or returns ""

@@ -15,6 +15,11 @@ ALTER TABLE tickrun_leases ADD COLUMN process {key} NOT NULL DEFAULT '';
 
 ALTER TABLE tickrun_states ADD COLUMN target BIGINT NOT NULL DEFAULT 0;
 
+-- A part of a task is a row of its own, with an id below zero.
+ALTER TABLE tickrun_states ADD COLUMN owner_id BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX IF NOT EXISTS tickrun_states_owner ON tickrun_states (owner_id) WHERE owner_id > 0;
+ALTER TABLE tickrun_nodes ADD COLUMN joined_at BIGINT NOT NULL DEFAULT 0;
+
 INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
 
 GO queueRequests;
