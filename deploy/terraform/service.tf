@@ -40,10 +40,10 @@ resource "google_cloud_run_v2_service" "this" {
 
       startup_probe {
         period_seconds    = 1
-        failure_threshold = 60
+        failure_threshold = 240
 
         http_get {
-          path = "/health"
+          path = "/ready" # a node answers /health while it waits for its database
         }
       }
 
