@@ -189,35 +189,3 @@ func (tx *Tx) writeEffects(tasks []*task.Task) error {
 	}
 	return nil
 }
-
-// tellChildren passes verdicts on to the tasks that run after these.
-func (tx *Tx) tellChildren(tasks []*task.Task) error {
-	// Most databases have no chains, and one probe is cheaper than many.
-	if len(tasks) > 100 && tasks[0].Effects.Recorded != nil {
-		if chained, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? LIMIT 1", linkParent); len(chained) == 0 {
-			return err
-		}
-	}
-	var names []string
-	verdicts := map[string][]task.Verdict{}
-	for _, t := range tasks {
-		if len(t.Effects.Verdicts) > 0 {
-			names, verdicts[t.Spec.Name] = append(names, t.Spec.Name), t.Effects.Verdicts
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	children, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? AND value IN (?)", linkParent, names)
-	if err != nil {
-		return err
-	}
-	return tx.Change(children, func(child *task.Task) (bool, error) {
-		for _, parent := range child.Spec.Parents() {
-			for _, verdict := range verdicts[parent] {
-				child.Hear(tx.Now, parent, verdict)
-			}
-		}
-		return true, nil
-	})
-}

@@ -6,6 +6,13 @@ import (
 	"time"
 )
 
+// ChainState is what a task has heard from its parents.
+type ChainState struct {
+	Parents []string `json:"parents,omitempty"` // succeeded since the last start
+	// ParentPeriod is how often the parent that last made the task due runs.
+	ParentPeriod Duration `json:"parent_period,omitempty"`
+}
+
 // Verdict is the final result of a slot, after any retries.
 type Verdict struct {
 	Slot   Time

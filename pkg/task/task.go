@@ -61,11 +61,9 @@ type State struct {
 	// Promised is the highest run number that a waiting run was given. Even if
 	// that run is canceled, no other gets its number.
 	Promised int64     `json:"promised,omitempty"`
-	Parents  []string  `json:"parents,omitempty"` // succeeded since the last start
 	Retry    *Retry    `json:"retry,omitempty"`
 	Backfill *Backfill `json:"backfill,omitempty"`
-	// ParentPeriod is how often the parent that last made the task due runs.
-	ParentPeriod Duration `json:"parent_period,omitempty"`
+	ChainState
 
 	// Part is a part's name. The rest of this group is its owner's.
 	Part         string  `json:"part,omitempty"`
