@@ -18,7 +18,7 @@ const calmIcon = `icon" href="/assets/icon.svg`
 func (s site) claimElsewhere(name string) task.Lease {
 	must(s.RequestRun(s.t.Context(), admin, name))
 	lease := must(s.Store.Acquire(s.t.Context(), "beta"))
-	must(s.Store.Claim(s.t.Context(), lease.Holder(), store.Reach{Placements: []int64{0}, Horizon: task.Never}, 1))
+	must(s.Store.Claim(s.t.Context(), lease.Holder(), store.ClaimFilter{Placements: []int64{0}, Horizon: task.Never}, 1))
 	return lease
 }
 

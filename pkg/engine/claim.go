@@ -16,7 +16,7 @@ var errWedged = errors.New("this node cannot finish a run, and claims no more; r
 
 // claim takes as many tasks as the lane can start promptly, and starts them. If
 // that is none, it returns a channel that closes when there is room.
-func (e *Engine) claim(t *Tick, lane *lane, reach store.Reach) (claimed store.Claimed, full <-chan struct{}, err error) {
+func (e *Engine) claim(t *Tick, lane *lane, reach store.ClaimFilter) (claimed store.Claimed, full <-chan struct{}, err error) {
 	e.claiming.Lock()
 	defer e.claiming.Unlock()
 	limit, full := lane.room(&reach)

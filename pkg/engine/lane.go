@@ -62,7 +62,7 @@ func (l *lane) inFlight() int {
 
 // room is how many runs to claim now, and notes in reach which targets must wait.
 // With none, the channel tells when to ask again.
-func (l *lane) room(reach *store.Reach) (int, <-chan struct{}) {
+func (l *lane) room(reach *store.ClaimFilter) (int, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if room := l.roomLocked(); room > 0 {

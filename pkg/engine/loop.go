@@ -20,7 +20,7 @@ const (
 // source is one stream of work: a lane, and the tasks that the tick may put in it.
 type source struct {
 	lane  *lane
-	reach store.Reach
+	reach store.ClaimFilter
 	due   task.Time // of its next task, as last seen
 	// crowded means that due tasks wait for the targets in reach.Busy.
 	crowded bool
@@ -213,7 +213,7 @@ func (t *Tick) peek() error {
 
 	var sources []source
 	for _, lane := range e.lanes {
-		reach := store.Reach{Kind: lane.kind, Placements: e.placements, Horizon: t.horizon, Deadline: t.deadline, DefaultTimeout: e.budget.defaultTimeout()}
+		reach := store.ClaimFilter{Kind: lane.kind, Placements: e.placements, Horizon: t.horizon, Deadline: t.deadline, DefaultTimeout: e.budget.defaultTimeout()}
 		reach.Busy, _ = lane.busy()
 		if t.kind == fromTicker || t.inWindow() {
 			sources = append(sources, source{lane: lane, reach: reach})
@@ -223,7 +223,7 @@ func (t *Tick) peek() error {
 			sources = append(sources, source{lane: lane, reach: reach})
 		}
 	}
-	reaches := make([]store.Reach, len(sources))
+	reaches := make([]store.ClaimFilter, len(sources))
 	for i := range sources {
 		reaches[i] = sources[i].reach
 	}
@@ -256,7 +256,7 @@ func (t *Tick) awaitsOthers() (bool, error) {
 	if now < t.outlook.awaitUntil {
 		return true, nil
 	}
-	running, err := t.engine.store.RunningInReach(context.Background(), t.engine.placements)
+	running, err := t.engine.store.RunningTasksFor(context.Background(), t.engine.placements)
 	soonest := task.Never
 	for _, other := range running {
 		if !t.engine.node.Accepts(other.Spec.Needs()) {

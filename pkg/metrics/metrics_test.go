@@ -40,7 +40,7 @@ func history(t *testing.T, names ...string) *store.Store {
 	check(t, db.Announce(t.Context(), &task.Node{Name: "a"}, true))
 	lease, err := db.Acquire(t.Context(), "a")
 	check(t, err)
-	claimed, err := db.Claim(t.Context(), lease.Holder(), store.Reach{Placements: []int64{0}, Horizon: now}, len(names))
+	claimed, err := db.Claim(t.Context(), lease.Holder(), store.ClaimFilter{Placements: []int64{0}, Horizon: now}, len(names))
 	check(t, err)
 	var finished []store.Finished
 	for _, claim := range claimed.Tasks {

@@ -10,8 +10,8 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// Reach says which tasks a tick may claim.
-type Reach struct {
+// ClaimFilter says which tasks a tick may claim.
+type ClaimFilter struct {
 	Kind       task.Kind
 	Placements []int64
 	// Horizon is the latest due time that belongs to the tick.
@@ -37,22 +37,22 @@ type passOver struct {
 const claimable = isFree
 
 // claimableFrom gives the index hint and conditions that find the tasks in
-// reach that are due by the given time.
-func (tx *Tx) claimableFrom(r *Reach, until task.Time, skip passOver) (string, *where) {
+// the filter that are due by the given time.
+func (tx *Tx) claimableFrom(f *ClaimFilter, until task.Time, skip passOver) (string, *where) {
 	from, w := tx.using("tickrun_states_due"), &where{}
-	if r.FollowOn != nil {
+	if f.FollowOn != nil {
 		from = tx.byPrimaryKey()
-		w.and("s.id IN (?)", r.FollowOn)
+		w.and("s.id IN (?)", f.FollowOn)
 		// The sum keeps the planner off the index of due tasks.
-		w.and("s.kind + 0 = ? AND s.due_at <= ?", int64(r.Kind), tx.Now)
+		w.and("s.kind + 0 = ? AND s.due_at <= ?", int64(f.Kind), tx.Now)
 	} else {
-		w.and("s.kind = ? AND s.due_at <= ?", int64(r.Kind), min(until, r.Horizon))
+		w.and("s.kind = ? AND s.due_at <= ?", int64(f.Kind), min(until, f.Horizon))
 	}
 	w.and(claimable)
-	w.and("(s.placement = 0 OR s.placement IN (?))", r.Placements)
-	if r.Deadline != 0 {
+	w.and("(s.placement = 0 OR s.placement IN (?))", f.Placements)
+	if f.Deadline != 0 {
 		const timeout = "CASE s.timeout_ms WHEN 0 THEN ? ELSE s.timeout_ms END"
-		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", r.DefaultTimeout.Milliseconds(), r.Deadline, tx.Now, tx.Now)
+		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", f.DefaultTimeout.Milliseconds(), f.Deadline, tx.Now, tx.Now)
 	}
 	if len(skip.groups) > 0 {
 		w.and("NOT (s.group_name IN (?))", slices.Collect(maps.Keys(skip.groups)))
@@ -76,7 +76,7 @@ type Claimed struct {
 // Claim takes up to limit due tasks for the holder, oldest first, passing over
 // those that another node has locked. With ErrInDoubt it still returns the
 // tasks: the caller must Confirm them before it starts any, or claims again.
-func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limit int) (claimed Claimed, err error) {
+func (s *Store) Claim(ctx context.Context, holder task.Holder, filter ClaimFilter, limit int) (claimed Claimed, err error) {
 	err = s.Update(ctx, func(tx *Tx) error {
 		claimed = Claimed{Clock: tx.clock()}
 		if err := tx.mayClaim(); err != nil {
@@ -85,12 +85,12 @@ func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limi
 		if err := tx.lockLiveLease(holder.Lease); err != nil {
 			return err
 		}
-		due, err := tx.lockDue(&reach, limit, nil)
+		due, err := tx.lockDue(&filter, limit, nil)
 		if err == nil && slices.ContainsFunc(due, func(t *task.Task) bool { return t.Group() != "" }) {
 			// The tasks of a full group must not hide those behind them.
 			var full map[string]int
 			if full, err = tx.fullGroups(); len(full) > 0 {
-				due, err = tx.lockDue(&reach, limit, full)
+				due, err = tx.lockDue(&filter, limit, full)
 			}
 		}
 		if err != nil {
@@ -111,8 +111,8 @@ func (s *Store) Claim(ctx context.Context, holder task.Holder, reach Reach, limi
 	return claimed, err
 }
 
-func (tx *Tx) lockDue(reach *Reach, limit int, fullGroups map[string]int) ([]*task.Task, error) {
-	from, w := tx.claimableFrom(reach, tx.Now, passOver{fullGroups, reach.Busy})
+func (tx *Tx) lockDue(filter *ClaimFilter, limit int, fullGroups map[string]int) ([]*task.Task, error) {
+	from, w := tx.claimableFrom(filter, tx.Now, passOver{fullGroups, filter.Busy})
 	return tx.loadTasks(from+w.String()+" ORDER BY s.due_at LIMIT ?"+tx.traits.skipLocked, append(w.args, limit)...)
 }
 
@@ -158,13 +158,13 @@ func (s *Store) Confirm(ctx context.Context, lease int64, doubtful []*task.Task)
 	return held, err
 }
 
-// Outlook is what lies ahead of a tick.
-type Outlook struct {
-	Next  []Next // one for each reach
+// Upcoming is what lies ahead of a tick.
+type Upcoming struct {
+	Next  []Next // one for each filter
 	Clock Clock
 }
 
-// Next is what a reach holds.
+// Next is what a filter holds.
 type Next struct {
 	// Due is when its next task is due, or task.Never.
 	Due task.Time
@@ -174,28 +174,28 @@ type Next struct {
 	Crowded bool
 }
 
-// Peek looks for the next tasks in reach, and takes no lock.
-func (s *Store) Peek(ctx context.Context, reaches []Reach) (outlook Outlook, err error) {
+// Peek looks for the next tasks of each filter, and takes no lock.
+func (s *Store) Peek(ctx context.Context, filters []ClaimFilter) (upcoming Upcoming, err error) {
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
-		outlook = Outlook{Clock: tx.clock(), Next: make([]Next, len(reaches))}
-		for i := range reaches {
-			if outlook.Next[i], err = tx.next(&reaches[i]); err != nil {
+		upcoming = Upcoming{Clock: tx.clock(), Next: make([]Next, len(filters))}
+		for i := range filters {
+			if upcoming.Next[i], err = tx.next(&filters[i]); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return outlook, err
+	return upcoming, err
 }
 
 // next looks again behind a due task that cannot start, at most once for each reason.
-func (tx *Tx) next(reach *Reach) (Next, error) {
+func (tx *Tx) next(filter *ClaimFilter) (Next, error) {
 	var next Next
 	var skip passOver
 	for {
 		var group string
 		var target int64
-		from, w := tx.claimableFrom(reach, task.Never, skip)
+		from, w := tx.claimableFrom(filter, task.Never, skip)
 		err := tx.scan("SELECT s.due_at, s.group_name, s.target FROM tickrun_states s"+from+w.String()+
 			" ORDER BY s.due_at LIMIT 1", w.args, &next.Due, &group, &target)
 		if errors.Is(err, ErrNotFound) {
@@ -205,8 +205,8 @@ func (tx *Tx) next(reach *Reach) (Next, error) {
 		if err != nil || next.Due > tx.Now {
 			return next, err
 		}
-		if slices.Contains(reach.Busy, target) {
-			next.Crowded, skip.targets = true, reach.Busy
+		if slices.Contains(filter.Busy, target) {
+			next.Crowded, skip.targets = true, filter.Busy
 			continue
 		}
 		if group == "" || next.Blocked {
@@ -219,9 +219,9 @@ func (tx *Tx) next(reach *Reach) (Next, error) {
 	}
 }
 
-// RunningInReach returns the running tasks that a node with these placements
+// RunningTasksFor returns the running tasks that a node with these placements
 // could claim once they end.
-func (s *Store) RunningInReach(ctx context.Context, placements []int64) (tasks []*task.Task, err error) {
+func (s *Store) RunningTasksFor(ctx context.Context, placements []int64) (tasks []*task.Task, err error) {
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
 		tasks, err = tx.runningTasks(" AND s.placement IN (?)", placements)
 		return err

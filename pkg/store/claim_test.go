@@ -34,7 +34,7 @@ func TestRacingClaimsTakeEachSlotOnce(t *testing.T) {
 	})
 }
 
-func TestClaimTakesTheOldestAndOnlyWhatIsInReach(t *testing.T) {
+func TestClaimTakesTheOldestAndOnlyWhatItsFilterAllows(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		early, request, pinned, long := minutely("early"), minutely("request"), minutely("pinned"), minutely("long")
 		early.Schedule = "45 * * * * *"
@@ -43,17 +43,17 @@ func TestClaimTakesTheOldestAndOnlyWhatIsInReach(t *testing.T) {
 		long.Timeout = task.Duration(time.Hour)
 		f.due(minutely("plain"), request, pinned, long, early)
 
-		holder, reach := f.holder(), everything
-		reach.Deadline, reach.DefaultTimeout = f.now().Add(time.Minute), time.Minute
-		want(t, "first", names(f.claimAs(holder, reach, 1)), "[early]")
-		want(t, "then", names(f.claimAs(holder, reach, 9)), "[plain]")
-		reach.Placements = (&task.Node{Labels: map[string]string{"region": "eu", "node": "a"}}).Placements()
-		want(t, "with the label", names(f.claimAs(holder, reach, 9)), "[pinned]")
+		holder, filter := f.holder(), everything
+		filter.Deadline, filter.DefaultTimeout = f.now().Add(time.Minute), time.Minute
+		want(t, "first", names(f.claimAs(holder, filter, 1)), "[early]")
+		want(t, "then", names(f.claimAs(holder, filter, 9)), "[plain]")
+		filter.Placements = (&task.Node{Labels: map[string]string{"region": "eu", "node": "a"}}).Placements()
+		want(t, "with the label", names(f.claimAs(holder, filter, 9)), "[pinned]")
 		want(t, "with no budget", names(f.claim()), "[long]")
-		reach.Kind, reach.Horizon = task.KindHTTP, f.now()-1
-		want(t, "past the horizon", names(f.claimAs(holder, reach, 9)), "[]")
-		reach.FollowOn = []int64{f.task("request").ID}
-		want(t, "as a follow-on", names(f.claimAs(holder, reach, 9)), "[request]")
+		filter.Kind, filter.Horizon = task.KindHTTP, f.now()-1
+		want(t, "past the horizon", names(f.claimAs(holder, filter, 9)), "[]")
+		filter.FollowOn = []int64{f.task("request").ID}
+		want(t, "as a follow-on", names(f.claimAs(holder, filter, 9)), "[request]")
 	})
 }
 
@@ -106,9 +106,9 @@ func TestUnreadableTasksAreFlaggedAndOthersRun(t *testing.T) {
 				t.Errorf("%s is not flagged: %s", name, why)
 			}
 		}
-		outlook, err := f.Peek(t.Context(), []Reach{everything})
+		upcoming, err := f.Peek(t.Context(), []ClaimFilter{everything})
 		f.check(err)
-		want(t, "still due", outlook.Next[0].Due <= f.now(), "false")
+		want(t, "still due", upcoming.Next[0].Due <= f.now(), "false")
 
 		f.define(minutely("garbled"))
 		f.advance(time.Minute)
@@ -137,9 +137,9 @@ func TestGroupLimitHoldsAndHidesNoOtherTask(t *testing.T) {
 		seated := f.claimAs(f.holder(), everything, 5)
 		want(t, "first claim", len(seated), "2")
 		want(t, "behind the full group", names(f.claimAs(f.holder(), everything, 5)), "[task-0011]")
-		outlook, err := f.Peek(t.Context(), []Reach{everything})
+		upcoming, err := f.Peek(t.Context(), []ClaimFilter{everything})
 		f.check(err)
-		want(t, "outlook", outlook.Next[0] == Next{Due: task.Never, Blocked: true}, "true")
+		want(t, "upcoming", upcoming.Next[0] == Next{Due: task.Never, Blocked: true}, "true")
 
 		f.delete(seated[0].Spec.Name)
 		want(t, "while a deleted member runs", len(f.claim()), "0")

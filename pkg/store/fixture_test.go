@@ -122,7 +122,7 @@ func (f *fixture) holder() task.Holder {
 	return lease.Holder()
 }
 
-var everything = Reach{Kind: task.KindCommand, Placements: []int64{0}, Horizon: task.Never}
+var everything = ClaimFilter{Kind: task.KindCommand, Placements: []int64{0}, Horizon: task.Never}
 
 // claim takes all that is due, under a new lease.
 func (f *fixture) claim() []*task.Task {
@@ -130,9 +130,9 @@ func (f *fixture) claim() []*task.Task {
 	return f.claimAs(f.holder(), everything, batchRows)
 }
 
-func (f *fixture) claimAs(holder task.Holder, reach Reach, limit int) []*task.Task {
+func (f *fixture) claimAs(holder task.Holder, filter ClaimFilter, limit int) []*task.Task {
 	f.t.Helper()
-	claimed, err := f.Claim(f.t.Context(), holder, reach, limit)
+	claimed, err := f.Claim(f.t.Context(), holder, filter, limit)
 	f.check(err)
 	return claimed.Tasks
 }

@@ -126,7 +126,7 @@ func checkWhole(t *testing.T, f *fixture) {
 
 	want(t, "swept", f.sweep()[0].Task, "running")
 	want(t, "its output", string(f.firstOutput("running").Kept), "so far\n")
-	reach := everything
-	reach.Placements = (&task.Node{Labels: map[string]string{"region": "eu"}}).Placements()
-	want(t, "claimed", names(f.claimAs(f.holder(), reach, 9)), "[child retrying 备份]")
+	filter := everything
+	filter.Placements = (&task.Node{Labels: map[string]string{"region": "eu"}}).Placements()
+	want(t, "claimed", names(f.claimAs(f.holder(), filter, 9)), "[child retrying 备份]")
 }

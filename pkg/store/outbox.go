@@ -29,8 +29,8 @@ func (tx *Tx) writeEvents(tasks []*task.Task) error {
 	return tx.insert("tickrun_outbox", []string{"channel", "created_at", "event"}, rows)
 }
 
-// Mail says which channels have events waiting.
-type Mail struct {
+// Outbox says which channels have events waiting.
+type Outbox struct {
 	Waiting []Channel
 	// Overdue means that some overdue task has not been reported yet.
 	Overdue bool
@@ -42,22 +42,22 @@ func (tx *Tx) untoldOverdue(limit int) ([]int64, error) {
 		append(tx.overdueArgs(), limit)...)
 }
 
-// CheckMail looks for anything to send, and takes no lock.
-func (s *Store) CheckMail(ctx context.Context) (mail Mail, err error) {
+// PeekOutbox looks for anything to send, and takes no lock.
+func (s *Store) PeekOutbox(ctx context.Context) (outbox Outbox, err error) {
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
 		channels, err := tx.Channels()
-		if mail = (Mail{Clock: tx.clock()}); err != nil || len(channels) == 0 {
+		if outbox = (Outbox{Clock: tx.clock()}); err != nil || len(channels) == 0 {
 			return err
 		}
-		mail.Waiting = slices.DeleteFunc(channels, func(c Channel) bool { return c.Pending == 0 })
-		for i := range mail.Waiting {
-			mail.Waiting[i].NextAt = mail.Waiting[i].sendableAt(tx.Now)
+		outbox.Waiting = slices.DeleteFunc(channels, func(c Channel) bool { return c.Pending == 0 })
+		for i := range outbox.Waiting {
+			outbox.Waiting[i].NextAt = outbox.Waiting[i].sendableAt(tx.Now)
 		}
 		overdue, err := tx.untoldOverdue(1)
-		mail.Overdue = len(overdue) > 0
+		outbox.Overdue = len(overdue) > 0
 		return err
 	})
-	return mail, err
+	return outbox, err
 }
 
 // TellOverdue puts a batch of overdue tasks in the outbox, each once, and reports

@@ -60,9 +60,9 @@ func TestOverdueTaskIsReportedOnce(t *testing.T) {
 		f.channel("a")
 		f.due(minutely("stuck"))
 		for _, expected := range []string{"false", "true", "false"} {
-			mail, err := f.CheckMail(t.Context())
+			outbox, err := f.PeekOutbox(t.Context())
 			f.check(err)
-			want(t, "to report", mail.Overdue, expected)
+			want(t, "to report", outbox.Overdue, expected)
 			_, err = f.TellOverdue(t.Context())
 			f.check(err)
 			f.advance(task.OverdueAfter)
@@ -135,9 +135,9 @@ func TestPacingRecoversFromAClockThatWasAhead(t *testing.T) {
 		f.check(f.Settle(t.Context(), f.take(), Attempt{Failure: errNotSent}))
 		f.advance(-oneYear)
 
-		mail, err := f.CheckMail(t.Context())
+		outbox, err := f.PeekOutbox(t.Context())
 		f.check(err)
-		want(t, "due", mail.Waiting[0].NextAt <= f.now(), "true")
+		want(t, "due", outbox.Waiting[0].NextAt <= f.now(), "true")
 		want(t, "sent", f.take() != nil, "true")
 	})
 }

@@ -13,11 +13,11 @@ import (
 // claimParts claims until nothing is left for a node of this name.
 func (f *fixture) claimParts(node string) (claims []*task.Task) {
 	f.t.Helper()
-	holder, reach := f.holder(), everything
+	holder, filter := f.holder(), everything
 	holder.Node = node
-	reach.Placements = (&task.Node{Labels: map[string]string{"node": node}}).Placements()
+	filter.Placements = (&task.Node{Labels: map[string]string{"node": node}}).Placements()
 	for range 2 { // the task, and then its parts
-		claims = append(claims, f.claimAs(holder, reach, batchRows)...)
+		claims = append(claims, f.claimAs(holder, filter, batchRows)...)
 	}
 	slices.SortFunc(claims, task.ComparePartNames)
 	return claims

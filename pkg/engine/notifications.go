@@ -17,10 +17,10 @@ const backlogTime = 10 * time.Second
 // caller has just caused some, and waits out a healthy channel's pacing rather
 // than leave them to the next tick.
 func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
-	mail, err := e.store.CheckMail(ctx)
-	for reportOverdue && err == nil && mail.Overdue {
+	outbox, err := e.store.PeekOutbox(ctx)
+	for reportOverdue && err == nil && outbox.Overdue {
 		if reportOverdue, err = e.store.TellOverdue(ctx); err == nil {
-			mail, err = e.store.CheckMail(ctx)
+			outbox, err = e.store.PeekOutbox(ctx)
 		}
 	}
 	if err != nil {
@@ -28,8 +28,8 @@ func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
 		return
 	}
 	var channels sync.WaitGroup
-	for _, channel := range mail.Waiting {
-		wait := mail.Clock.Until(channel.NextAt)
+	for _, channel := range outbox.Waiting {
+		wait := outbox.Clock.Until(channel.NextAt)
 		if wait > 0 && (!patient || channel.Failures > 0 || wait > notify.MinInterval) {
 			continue
 		}
