@@ -534,7 +534,7 @@ components:
     Outcome:
       x-go-type: task.Outcome
       type: string
-      enum: [running, succeeded, failed, timed_out, canceled, interrupted, lost]
+      enum: [running, succeeded, no_work, failed, timed_out, canceled, interrupted, lost]
     Role:
       x-go-type: auth.Role
       type: string
@@ -654,7 +654,22 @@ components:
         late_outcome:
           description: How a lost run really ended, if its node told afterwards.
           type: string
-          enum: [succeeded, failed, timed_out, canceled, interrupted]
+          enum: [succeeded, no_work, failed, timed_out, canceled, interrupted]
+        params: {type: object, additionalProperties: {type: string}, description: The values that it ran with.}
+        outputs: {type: object, additionalProperties: {type: string}, description: The declared outputs that it gave.}
+        parents:
+          description: The runs that a chained run stands on.
+          type: array
+          items:
+            type: object
+            required: [task, number]
+            properties:
+              task: {type: string}
+              number: {type: integer, format: int64}
+              outcome: {$ref: "#/components/schemas/Outcome"}
+              error: {type: string, description: "Set, with `outcome`, if that run failed."}
+        peak_memory: {type: integer, format: int64, description: Bytes that a command's processes held at once.}
+        cpu_time: {type: number, format: double, description: Seconds that a command's processes used.}
 
     Task:
       allOf:

@@ -19,7 +19,8 @@ func (s *Service) ListRuns(ctx context.Context, c Caller, params api.ListRunsPar
 		}
 		filter := store.RunFilter{Outcome: params.Outcome}
 		if o := filter.Outcome; o != "" && o != task.Running && !slices.Contains(task.FinalOutcomes, o) {
-			return badRequest("outcome cannot be %s; write running, succeeded, failed, timed_out, canceled, interrupted or lost", task.Quote(string(o)))
+			return badRequest("outcome cannot be %s; write running, succeeded, no_work, failed, timed_out, canceled, "+
+				"interrupted or lost", task.Quote(string(o)))
 		}
 		if params.Since != nil {
 			filter.Since = task.At(*params.Since)

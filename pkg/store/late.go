@@ -20,6 +20,7 @@ func (tx *Tx) recordLate(f *Finished) (*task.Run, error) {
 		return nil, nil
 	}
 	run.LateOutcome, run.ExitCode, run.HTTPStatus = cmp.Or(end.Late, end.Outcome), end.ExitCode, end.HTTPStatus
+	run.Outputs, run.PeakMemory, run.CPUTime = end.Outputs, end.PeakMemory, end.CPUTime.Seconds()
 	run.Error = task.Storable(fmt.Sprintf("%s; it reported later: %s", run.Error, cmp.Or(end.Error, string(end.Outcome))))
 	err = tx.exec("UPDATE tickrun_runs SET detail = ?, output_size = ?, output = ? WHERE task_id = ? AND number = ?",
 		encode(detailOf(run)), end.Output.Size, end.Output.Kept, f.Claim.TaskID(), run.Number)

@@ -24,8 +24,13 @@ type runDetail struct {
 	Skipped    int64      `json:"skipped,omitempty"`
 	Missed     int64      `json:"missed,omitempty"`
 
-	Part        string       `json:"part,omitempty"`
-	LateOutcome task.Outcome `json:"late_outcome,omitempty"`
+	Part        string            `json:"part,omitempty"`
+	LateOutcome task.Outcome      `json:"late_outcome,omitempty"`
+	Params      map[string]string `json:"params,omitempty"`
+	Outputs     map[string]string `json:"outputs,omitempty"`
+	Parents     []task.ParentRun  `json:"parents,omitempty"`
+	PeakMemory  int64             `json:"peak_memory,omitempty"`
+	CPUTime     float64           `json:"cpu_time,omitempty"`
 }
 
 func detailOf(r *task.Run) *runDetail {
@@ -33,6 +38,16 @@ func detailOf(r *task.Run) *runDetail {
 		Slot: task.At(r.Slot), FinishedAt: task.At(*r.FinishedAt), Exectime: r.Exectime, Attempt: r.Attempt,
 		Cause: r.Cause, Node: r.Node, ExitCode: r.ExitCode, HTTPStatus: r.HTTPStatus, Error: r.Error,
 		Skipped: r.Skipped, Missed: r.Missed, Part: r.Part, LateOutcome: r.LateOutcome,
+		Params: r.Params, Outputs: r.Outputs, Parents: r.Parents, PeakMemory: r.PeakMemory, CPUTime: r.CPUTime,
+	}
+}
+
+func (d *runDetail) run() task.Run {
+	return task.Run{
+		Slot: d.Slot.Std(), FinishedAt: d.FinishedAt.Ptr(), Exectime: d.Exectime, Attempt: d.Attempt,
+		Cause: d.Cause, Node: d.Node, ExitCode: d.ExitCode, HTTPStatus: d.HTTPStatus, Error: d.Error,
+		Skipped: d.Skipped, Missed: d.Missed, Part: d.Part, LateOutcome: d.LateOutcome,
+		Params: d.Params, Outputs: d.Outputs, Parents: d.Parents, PeakMemory: d.PeakMemory, CPUTime: d.CPUTime,
 	}
 }
 
@@ -71,11 +86,9 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 			if decode(text, &d) != nil {
 				d = runDetail{Error: "the stored details of this run cannot be read"}
 			}
-			runs = append(runs, place(taskID, task.Run{
-				Task: name, Number: number, Slot: d.Slot.Std(), Attempt: d.Attempt, Cause: d.Cause, Outcome: task.Outcome(outcome), Node: d.Node,
-				StartedAt: started.Std(), FinishedAt: d.FinishedAt.Ptr(), Exectime: d.Exectime, ExitCode: d.ExitCode,
-				HTTPStatus: d.HTTPStatus, Error: d.Error, Skipped: d.Skipped, Missed: d.Missed, Part: d.Part, LateOutcome: d.LateOutcome,
-			}))
+			run := d.run()
+			run.Task, run.Number, run.Outcome, run.StartedAt = name, number, task.Outcome(outcome), started.Std()
+			runs = append(runs, place(taskID, run))
 			return nil
 		})
 	return runs, err

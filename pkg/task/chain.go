@@ -22,7 +22,7 @@ type Verdict struct {
 }
 
 func (t *Task) giveVerdict(start *Start, result Conclusion) {
-	if result.Outcome != Canceled {
+	if result.Outcome == Succeeded || result.Outcome.IsFailure() {
 		verdict := Verdict{Slot: start.Slot, Failed: result.Outcome.IsFailure(), Period: t.period(start.Slot)}
 		t.Effects.Verdicts = append(t.Effects.Verdicts, verdict)
 	}

@@ -53,7 +53,8 @@ func (t *Task) Finish(now Time, end Ending) {
 	run, _ := t.CurrentRun(now)
 	run.Outcome, run.FinishedAt, run.Exectime = end.Outcome, finishedAt.Ptr(), float64(end.Exectime.Microseconds())/1e6
 	run.ExitCode, run.HTTPStatus, run.Error = end.ExitCode, end.HTTPStatus, end.Error
-	run.LateOutcome = end.Late
+	run.LateOutcome, run.Outputs = end.Late, end.Outputs
+	run.PeakMemory, run.CPUTime = end.PeakMemory, end.CPUTime.Seconds()
 	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated}
 
 	s.Current = nil
@@ -71,7 +72,7 @@ func (t *Task) Finish(now Time, end Ending) {
 		s.Retry = &Retry{Start: f.again(s.Number, due), Outcome: end.Outcome, Error: end.Error}
 		return
 	}
-	t.conclude(now, &f.Start, Conclusion{Number: s.Number, Outcome: end.Outcome, Error: end.Error})
+	t.conclude(now, &f.Start, Conclusion{Number: s.Number, Outcome: end.Outcome, Error: end.Error, Outputs: end.Outputs})
 }
 
 // supersededAt is when a later slot takes the place of a retry.
@@ -90,7 +91,7 @@ func (t *Task) HearLate(now Time, lost *Run) bool {
 		return false
 	}
 	t.State.Retry = nil
-	t.conclude(now, &retry.Start, Conclusion{Number: lost.Number, Outcome: Succeeded})
+	t.conclude(now, &retry.Start, Conclusion{Number: lost.Number, Outcome: Succeeded, Outputs: lost.Outputs})
 	return true
 }
 
@@ -156,9 +157,10 @@ func (t *Task) dropSurplusRetry(now Time) {
 
 // Conclusion is the final result of a start, after any retries.
 type Conclusion struct {
-	Number  int64   `json:"number,omitempty"` // of its last run
-	Outcome Outcome `json:"outcome,omitempty"`
-	Error   string  `json:"error,omitempty"`
+	Number  int64             `json:"number,omitempty"` // of its last run
+	Outcome Outcome           `json:"outcome,omitempty"`
+	Error   string            `json:"error,omitempty"`
+	Outputs map[string]string `json:"outputs,omitempty"`
 }
 
 // conclude tells people and chained tasks of a start's final result. A part tells its owner.
@@ -170,7 +172,7 @@ func (t *Task) conclude(now Time, start *Start, result Conclusion) {
 	if t.Deleted {
 		return
 	}
-	if result.Outcome != Canceled {
+	if result.Outcome == Succeeded || result.Outcome.IsFailure() {
 		t.tell(now, result)
 	}
 	t.giveVerdict(start, result)

@@ -9,6 +9,7 @@ type Outcome string
 const (
 	Running     Outcome = "running"
 	Succeeded   Outcome = "succeeded"
+	NoWork      Outcome = "no_work" // it ran, and found nothing to do
 	Failed      Outcome = "failed"
 	TimedOut    Outcome = "timed_out"
 	Canceled    Outcome = "canceled"
@@ -17,7 +18,7 @@ const (
 )
 
 // FinalOutcomes lists every outcome that a recorded run can have.
-var FinalOutcomes = []Outcome{Succeeded, Failed, TimedOut, Canceled, Interrupted, Lost}
+var FinalOutcomes = []Outcome{Succeeded, NoWork, Failed, TimedOut, Canceled, Interrupted, Lost}
 
 // IsFailure reports whether the outcome counts against the task. A cancel
 // was somebody's wish, so it does not.
@@ -55,6 +56,13 @@ type Run struct {
 	Skipped    int64      `json:"skipped"` // slots that this run outlasted
 	Missed     int64      `json:"missed"`  // slots that went by since the run before
 
+	Params  map[string]string `json:"params,omitempty"`
+	Outputs map[string]string `json:"outputs,omitempty"`
+	Parents []ParentRun       `json:"parents,omitempty"`
+	// PeakMemory, in bytes, and CPUTime, in seconds, are those of all of a command's processes.
+	PeakMemory int64   `json:"peak_memory,omitempty"`
+	CPUTime    float64 `json:"cpu_time,omitempty"`
+
 	// Silent marks a run in progress whose node has stopped renewing its lease.
 	// Unless the node is back by GraceUntil, the run is then lost.
 	Silent     bool       `json:"silent,omitempty"`
@@ -70,4 +78,16 @@ type Result struct {
 	HTTPStatus int
 	Error      string
 	Output     Output
+	Outputs    map[string]string // the declared ones, by name
+	PeakMemory int64
+	CPUTime    time.Duration
+}
+
+// ParentRun is a run that a chained run stands on.
+type ParentRun struct {
+	Task   string `json:"task"`
+	Number int64  `json:"number"`
+	// Outcome and Error are set if it failed.
+	Outcome Outcome `json:"outcome,omitempty"`
+	Error   string  `json:"error,omitempty"`
 }

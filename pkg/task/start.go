@@ -17,6 +17,9 @@ type Start struct {
 	Round int64 `json:"round,omitempty"`
 	// Values are what was given for this start alone, by name. They are never changed.
 	Values map[string]string `json:"values,omitempty"`
+	// Parents are the runs that it stands on, and Inputs the outputs of those and their ancestors.
+	Parents []ParentRun       `json:"parents,omitempty"`
+	Inputs  map[string]string `json:"inputs,omitempty"`
 }
 
 // again is the next attempt after the run with this number.

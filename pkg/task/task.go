@@ -177,6 +177,7 @@ func (t *Task) CurrentRun(now Time) (Run, bool) {
 		Task: t.Spec.Name, Number: t.State.Number, Part: t.PartName(), Slot: f.Slot.Std(), Attempt: f.Attempt,
 		Cause: f.Cause, Outcome: Running, Node: f.Node, StartedAt: f.StartedAt.Std(),
 		Exectime: max(now.Sub(f.StartedAt), 0).Seconds(), Skipped: f.Skipped, Missed: f.Missed,
+		Params: f.Values, Parents: f.Parents,
 	}, true
 }
 
