@@ -44,14 +44,7 @@ func Parse(filename string, data []byte) (*File, error) {
 	if fault != nil {
 		return nil, newError(filename, []Fault{*fault})
 	}
-	file := parseInPieces(filename, text, pieceSize)
-	if file == nil {
-		return parse(filename, text, (*decoder).document)
-	}
-	if err := file.Explain(file.Validate()); err != nil {
-		return nil, err
-	}
-	return file, nil
+	return parse(filename, text, (*decoder).document)
 }
 
 // ParseTask reads and validates one task, as MarshalTask writes it.
