@@ -16,8 +16,8 @@ import (
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
 
-const newerTask = `{"name":"load","timeout":"5m","shards":9007199254740993,"version":3,` +
-	`"http":{"url":"http://app/old","async":true}}`
+const newerTask = `{"name":"load","timeout":"5m","colour":9007199254740993,"version":3,` +
+	`"http":{"url":"http://app/old","shade":true}}`
 
 // againstNewerNode runs taskctl, and returns what it printed and the task that it sent.
 func againstNewerNode(t *testing.T, args ...string) (said string, sent map[string]json.RawMessage) {
@@ -31,7 +31,7 @@ func againstNewerNode(t *testing.T, args ...string) (said string, sent map[strin
 		}
 		_, _ = io.WriteString(w, map[string]string{
 			"/v1/status": `{"caller":{"name":"me","role":"admin"}}`, "/v1/tasks/load": newerTask,
-			"/v1/export": `{"tasks":[{"name":"load","command":"date","shards":8}]}`,
+			"/v1/export": `{"tasks":[{"name":"load","command":"date","colour":8}]}`,
 		}[r.URL.Path])
 	}))
 	defer node.Close()
@@ -53,8 +53,8 @@ func TestEditKeepsFieldsThatItDoesNotKnow(t *testing.T) {
 	t.Parallel()
 	for _, flags := range [][]string{{"--url", "http://app/new", "--unset", "timeout"}, nil} {
 		said, sent := againstNewerNode(t, append([]string{"edit", "load"}, flags...)...)
-		got := []string{string(sent["shards"]), string(sent["http"]), string(sent["timeout"])}
-		if diff := cmp.Diff([]string{"9007199254740993", `{"async":true,"url":"http://app/new"}`, ""}, got); diff != "" {
+		got := []string{string(sent["colour"]), string(sent["http"]), string(sent["timeout"])}
+		if diff := cmp.Diff([]string{"9007199254740993", `{"shade":true,"url":"http://app/new"}`, ""}, got); diff != "" {
 			t.Errorf("with %q: %s\n%s", flags, diff, said)
 		}
 	}
@@ -63,7 +63,7 @@ func TestEditKeepsFieldsThatItDoesNotKnow(t *testing.T) {
 func TestExportLosesNoFieldThatItDoesNotKnow(t *testing.T) {
 	t.Parallel()
 	said, _ := againstNewerNode(t, "export")
-	expect(t, said, `"shards"`, "upgrade taskctl")
+	expect(t, said, `"colour"`, "upgrade taskctl")
 	said, _ = againstNewerNode(t, "export", "--json")
-	expect(t, said, `"shards":8`)
+	expect(t, said, `"colour":8`)
 }

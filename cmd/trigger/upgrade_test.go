@@ -68,8 +68,12 @@ func (c *cluster) fingerprints() map[string]string {
 		for ; rows.Next(); count++ {
 			check(c.t, rows.Scan(values...))
 			digest := fnv.New64a()
-			for _, value := range values {
-				fmt.Fprintf(digest, "%s|", *value.(*sql.RawBytes))
+			for i, value := range values {
+				text := string(*value.(*sql.RawBytes))
+				if names[i] == "state" { // its fields may come in another order
+					text = fmt.Sprint(decode[any](c.t, text))
+				}
+				fmt.Fprint(digest, text, "|")
 			}
 			sum += digest.Sum64()
 		}
@@ -107,7 +111,9 @@ tasks:
 	token = strings.TrimSpace(old.Taskctl("token", "create", "viewer", "--role", "read"))
 	old.Taskctl("open", "--print")
 	old.begin("killed")
-	old.await("output is shared", func() bool { return c.number("SELECT COUNT(*) FROM tickrun_live") > 0 })
+	old.await("output is shared", func() bool {
+		return c.number("SELECT COUNT(*) FROM tickrun_live l JOIN tickrun_seats s ON s.task_id = l.task_id") > 0
+	})
 	for c.number("SELECT COUNT(*) FROM tickrun_runs") < *releasedRuns && !old.Exited() {
 		time.Sleep(time.Second + time.Duration(*releasedRuns)*5*time.Microsecond)
 	}

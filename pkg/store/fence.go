@@ -72,14 +72,14 @@ func (m *migrator) report(runs []awaitedRun, meanwhile string) {
 }
 
 // awaitedRuns returns the longest first. It leaves out those that a sweep may
-// take, and names only columns that every version has.
+// take. It cannot load tasks as usual, since the tables are of an older version.
 func (tx *Tx) awaitedRuns(version int) (runs []awaitedRun, err error) {
-	length := "l.length_ms"
+	length, taskID := "l.length_ms", "CASE s.owner_id WHEN 0 THEN s.id ELSE s.owner_id END"
 	if version == 1 {
-		length = "0"
+		length, taskID = "0", "s.id"
 	}
 	query := "SELECT t.name, t.spec, s.state, l.node, l.expires_at, " + length + ` FROM tickrun_states s
-		JOIN tickrun_leases l ON l.id = s.lease_id JOIN tickrun_tasks t ON t.id = s.id WHERE ` + isRunning
+		JOIN tickrun_leases l ON l.id = s.lease_id JOIN tickrun_tasks t ON t.id = ` + taskID + " WHERE " + isRunning
 	var name string
 	var spec, state []byte
 	var lease task.Lease

@@ -2,8 +2,10 @@ package store
 
 import (
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -105,12 +107,28 @@ func ask(db *sql.DB, query string) string {
 	return value
 }
 
+func canonical(object string) string {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(object))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return object
+	}
+	return string(must(json.Marshal(value)))
+}
+
 func checkWhole(t *testing.T, f *fixture) {
-	dump := version1Dump("sqlite")
+	// Version 2 keeps a chained start in the queue.
+	dump := strings.Replace(version1Dump("sqlite"), `"chain":{"slot":1798882038000,"due":1798882038080}`,
+		`"queue":[{"slot":1798882038000,"due":1798882038080,"attempt":1,"cause":"chain"}]`, 1)
+	stored := map[string]bool{}
+	for _, object := range regexp.MustCompile(`'\{.*?\}'`).FindAllString(dump, -1) {
+		stored[canonical(strings.Trim(object, "'"))] = true
+	}
 	for _, name := range []string{"备份", "retrying", "failing", "child", "paused", "running"} {
 		loaded := f.task(name)
 		for _, text := range []string{encode(&loaded.Spec), encode(&loaded.State)} {
-			if !strings.Contains(dump, "'"+text+"'") {
+			if !stored[canonical(text)] {
 				t.Errorf("task %s now reads as %s", name, text)
 			}
 		}

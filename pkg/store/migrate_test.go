@@ -205,6 +205,14 @@ func TestLaterUpgradeWaitsForRunsAndThenShutsThisBuildOut(t *testing.T) {
 	})
 }
 
+func TestLaterUpgradeWaitsForTheRunOfAPart(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.due(sharded("reindex", 2))
+		f.claimParts("a")
+		beginUpgrade(t, f.url, f.Store.clock, addColumn).awaitSaying("reindex #")
+	})
+}
+
 func TestTaskThatUsuallyRunsLongRaisesNoFence(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(minutely("backup"))

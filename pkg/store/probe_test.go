@@ -87,6 +87,9 @@ func TestLockedTablesShowAndLeaveNothingBehind(t *testing.T) {
 		}[kindOf(url)]; waiting != "" {
 			_, err := s.Acquire(t.Context(), "node")
 			want(t, "a write under the lock is unavailable", errors.Is(err, ErrUnavailable), "true")
+			// It is the server that gives up. MySQL would not notice a client that did.
+			err = s.Update(t.Context(), func(tx *Tx) error { return tx.exec("DELETE FROM tickrun_runs") })
+			want(t, "cause", causeOf(err), string(locked))
 			db := outsider(t, url)
 			testkit.Eventually(t, "no session is left waiting", func() bool { return ask(db, waiting) == "0" })
 		}
