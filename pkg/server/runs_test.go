@@ -12,6 +12,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/engine"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
+	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
@@ -181,12 +182,27 @@ func TestSweepReportsLiveRunsAndCancelsThemByForce(t *testing.T) {
 
 func TestSweepListsTheRunsOfALapsedLease(t *testing.T) {
 	n := start(t)
-	n.define(`{"name": "x", "command": "sleep 600"}`)
-	n.hang("x")
-	n.Advance(time.Hour)
-	n.eventually("it is swept", func() bool {
-		result := as[api.SweepResult](n.send("POST /sweep", "").want(200))
-		return result.Swept == 1 && result.Lost[0].Outcome == task.Lost
+	n.define(`{"name": "x", "schedule": "@every 1s", "command": "true"}`)
+	n.Advance(time.Minute)
+	// A living node would renew, so the holder is one that only ever claims.
+	lease, err := n.Store.Acquire(t.Context(), "gone")
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = n.Store.Update(t.Context(), func(tx *store.Tx) error {
+		_, err := tx.ChangeTask("x", func(x *task.Task) error {
+			x.Claim(tx.Now, lease.Holder())
+			return nil
+		})
+		return err
 	})
-	n.send("GET /v1/audit", "").want(200, "run #1 on alpha recorded as lost")
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.Advance(time.Hour)
+	result := as[api.SweepResult](n.send("POST /sweep", "").want(200))
+	if result.Swept != 1 || result.Lost[0].Outcome != task.Lost {
+		t.Fatalf("one sweep gave %+v, want the run as lost", result)
+	}
+	n.send("GET /v1/audit", "").want(200, "run #1 on gone recorded as lost")
 }
