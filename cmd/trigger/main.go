@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/executor/command"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
@@ -23,7 +23,7 @@ func failed(err error) error {
 }
 
 func main() {
-	executor.RunHelperIfAsked()
+	command.RunHelperIfAsked()
 
 	var s settings
 	root := &cobra.Command{

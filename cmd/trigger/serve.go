@@ -19,6 +19,9 @@ import (
 	"github.com/tickrun/tickrun/pkg/console"
 	"github.com/tickrun/tickrun/pkg/dburl"
 	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/metrics"
 	"github.com/tickrun/tickrun/pkg/secret"
@@ -26,6 +29,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/service"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/version"
 )
 
 // replyTime is how long replies get to leave once the last run is recorded.
@@ -41,7 +45,7 @@ func serve(ctx context.Context, s *settings) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
 	log, output := newLog(s.logLevel)
 	defer output.flush()
-	if err := hideEnvironment(); err != nil {
+	if err := command.HideEnvironment(); err != nil {
 		log.Warn("commands may be able to read this node's environment", "error", err)
 	}
 
@@ -81,11 +85,18 @@ func serve(ctx context.Context, s *settings) error {
 		return notStarted(starting, fmt.Errorf("%s: %w", describeDatabase(s.database), err), log)
 	}
 	defer db.Close()
+	command.ReapIfInit()
+	kinds := []executor.Kind{request.New(request.Options{
+		Limit: s.maxRequests, AllowLinkLocal: s.allowLinkLocal, UserAgent: "Tickrun/" + version.String(),
+	})}
+	if !s.noCommands {
+		kinds = append(kinds, command.New(command.Options{Limit: s.maxCommands, InheritPostgresLogin: !db.IsPostgres()}))
+	}
 	var node *engine.Engine
 	err = startup.retry(starting, func() (err error) {
 		node, err = engine.New(starting, engine.Options{
 			Store: db, Log: log, LogOutput: output, Node: name, Labels: s.labels, Budget: s.budget.Std(),
-			MaxCommands: s.maxCommands, MaxRequests: s.maxRequests, NoCommands: s.noCommands,
+			Kinds:   kinds,
 			Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
 			Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
 		})

@@ -18,6 +18,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/metrics"
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/store"
@@ -52,8 +54,8 @@ func (s *settings) declare(cmd *cobra.Command) {
 	f.TextVar(&s.lease, "lease", task.Duration(store.DefaultLease), "`time` after which a silent node's runs are lost")
 	f.TextVar(&s.budget, "budget", task.Duration(0), "longest `time` that the host lets a request live; 0 is no limit")
 	f.TextVar(&s.drain, "drain", task.Duration(0), "longest `time` to wait for runs at shutdown; 0 is no limit")
-	f.IntVar(&s.maxCommands, "max-commands", engine.DefaultMaxCommands, "most commands in flight")
-	f.IntVar(&s.maxRequests, "max-requests", engine.DefaultMaxRequests, "most HTTP tasks in flight")
+	f.IntVar(&s.maxCommands, "max-commands", command.DefaultLimit, "most commands in flight")
+	f.IntVar(&s.maxRequests, "max-requests", request.DefaultLimit, "most HTTP tasks in flight")
 	f.BoolVar(&s.noCommands, "no-commands", false, "run only HTTP tasks")
 	f.BoolVar(&s.allowLinkLocal, "allow-link-local", false, "let tasks and channels reach link-local and cloud metadata addresses")
 	f.StringVar(&s.secretsDir, "secrets-dir", "", "`folder` with one file for each ${secret:NAME}")

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
-	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/executor/command"
 	"github.com/tickrun/tickrun/pkg/server"
 	"github.com/tickrun/tickrun/pkg/service"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
@@ -24,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	executor.RunHelperIfAsked()
+	command.RunHelperIfAsked()
 	os.Exit(databases.Main(m))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/store"
 )
 
@@ -59,7 +60,7 @@ func (e *Engine) claim(t *Tick, lane *lane, reach store.ClaimFilter) (claimed st
 
 	runs := make([]*run, len(claimed.Tasks))
 	for i, task := range claimed.Tasks {
-		permit := e.executor.NewPermit(renewal.permitEnd(task))
+		permit := executor.NewPermit(renewal.permitEnd(task))
 		runs[i] = &run{task: task, tick: t, lease: lease, permit: permit, clock: claimed.Clock, target: task.Spec.Target()}
 	}
 	runs = e.held.add(runs)

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -100,7 +102,7 @@ func (c *condition) trouble() string {
 
 // Node describes this node as it is now.
 func (e *Engine) Node() task.Node {
-	node := e.node
+	node := e.ability()
 	node.TickEvery = task.Duration(e.tickEvery.Load())
 	node.Stopped = e.closed.Load()
 	node.Draining = e.Draining() && !node.Stopped
@@ -131,7 +133,8 @@ func (e *Engine) announce(ctx context.Context, ticked bool) error {
 func (a *announcer) isStale(node *task.Node) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	changed := node.Draining != a.last.Draining || node.Trouble != a.last.Trouble || node.LogStalled != a.last.LogStalled
+	changed := node.Draining != a.last.Draining || node.Trouble != a.last.Trouble ||
+		node.LogStalled != a.last.LogStalled || !maps.EqualFunc(node.Kinds, a.last.Kinds, slices.Equal)
 	unwell := node.Draining || node.Trouble != "" || node.LogStalled
 	return changed || unwell && time.Since(a.at) > remindEvery
 }
@@ -139,7 +142,8 @@ func (a *announcer) isStale(node *task.Node) bool {
 // announceChanges lets the other nodes' health know what only this one does.
 func (e *Engine) announceChanges() {
 	for ; !e.closed.Load(); time.Sleep(checkEvery) {
-		if node := e.Node(); e.announcer.isStale(&node) {
+		node := e.Node()
+		if e.announcer.isStale(&node) {
 			if err := e.announce(e.abandoned, false); err != nil {
 				e.log.Debug("cannot announce the node's condition", "error", err)
 			}

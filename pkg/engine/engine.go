@@ -21,12 +21,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
-// Defaults of Options.
-const (
-	DefaultMaxCommands = 256
-	DefaultMaxRequests = 2000
-)
-
 // Reasons for refusing a tick.
 var (
 	ErrDraining = errors.New("this node is shutting down")
@@ -41,13 +35,13 @@ type Options struct {
 	Labels map[string]string
 	// Budget is the longest that the host lets a request live: zero, or at
 	// least MinBudget.
-	Budget                   time.Duration
-	MaxCommands, MaxRequests int
-	NoCommands               bool
-	Secrets                  *secret.Source
-	AllowLinkLocal           bool
-	Retention                store.Retention
-	PingURL                  string
+	Budget time.Duration
+	// Kinds are all that the node runs. Close closes them.
+	Kinds          []executor.Kind
+	Secrets        *secret.Source
+	AllowLinkLocal bool
+	Retention      store.Retention
+	PingURL        string
 	// LogOutput, if set, tells how Log's lines are getting out.
 	LogOutput LogOutput
 }
@@ -58,8 +52,7 @@ type LogOutput interface {
 	Dropped() int64
 }
 
-// Engine runs one node's ticks. The program must have called
-// executor.RunHelperIfAsked.
+// Engine runs one node's ticks.
 type Engine struct {
 	store      *store.Store
 	log        *slog.Logger
@@ -70,7 +63,8 @@ type Engine struct {
 	retention  store.Retention
 	pingURL    string
 
-	executor *executor.Executor
+	kinds    map[task.Kind]executor.Kind
+	secrets  *secret.Source
 	sender   *notify.Sender
 	lanes    []*lane
 	recorder *recorder
@@ -109,10 +103,15 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
 		store: o.Store, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), budget: budget, pingURL: o.PingURL,
 		logOutput: o.LogOutput, retention: cmp.Or(o.Retention, store.DefaultRetention),
-		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels, NoCommands: o.NoCommands,
+		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels,
 			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
 	e.placements = e.node.Placements()
+	e.kinds = map[task.Kind]executor.Kind{}
+	for _, kind := range o.Kinds {
+		e.kinds[kind.Traits().Kind] = kind
+		e.lanes = append(e.lanes, newLane(kind.Traits(), e.execute))
+	}
 	e.held.runs = map[int64]*run{}
 	e.draining, e.drain = context.WithCancel(context.Background())
 	e.running, e.interrupt = context.WithCancelCause(context.Background())
@@ -122,18 +121,32 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	}
 	go e.announceChanges()
 
-	secrets := cmp.Or(o.Secrets, secret.NewSource(nil, ""))
-	e.executor = executor.New(executor.Options{
-		Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + e.node.Version,
-		InheritPostgresLogin: !o.Store.IsPostgres(),
-	})
-	e.sender = notify.New(notify.Options{Secrets: secrets, AllowLinkLocal: o.AllowLinkLocal})
+	e.secrets = cmp.Or(o.Secrets, secret.NewSource(nil, ""))
+	e.sender = notify.New(notify.Options{Secrets: e.secrets, AllowLinkLocal: o.AllowLinkLocal})
 	e.recorder = newRecorder(e)
-	e.lanes = []*lane{newLane(task.KindHTTP, cmp.Or(o.MaxRequests, DefaultMaxRequests), e.execute)}
-	if !o.NoCommands {
-		e.lanes = append(e.lanes, newLane(task.KindCommand, cmp.Or(o.MaxCommands, DefaultMaxCommands), e.execute))
-	}
 	return e, nil
+}
+
+// filter says which tasks of a kind the node can run now, and false if there are none.
+func (e *Engine) filter(kind task.Kind) (store.ClaimFilter, bool) {
+	only := task.TargetsOf(e.kinds[kind].Traits().Only)
+	return store.ClaimFilter{Kind: kind, Placements: e.placements, Only: only}, only == nil || len(only) > 0
+}
+
+// accepts reports whether the node can now run a task that has these needs.
+func (e *Engine) accepts(needs task.Needs) bool {
+	node := e.ability()
+	return node.Accepts(needs)
+}
+
+// ability is the part of Node that says what it can run.
+func (e *Engine) ability() task.Node {
+	node := e.node
+	node.Kinds = make(map[string][]string, len(e.kinds))
+	for number, kind := range e.kinds {
+		node.Kinds[number.String()] = kind.Traits().Only
+	}
+	return node
 }
 
 // LogDropped counts the log's lines that nobody read in time.
@@ -195,7 +208,9 @@ func (e *Engine) Close() {
 	e.drain()
 	e.Interrupt()
 	e.Drain()
-	e.executor.Close()
+	for _, kind := range e.kinds {
+		kind.Close()
+	}
 	e.closed.Store(true)
 	defer e.giveUp()
 
@@ -204,7 +219,8 @@ func (e *Engine) Close() {
 		if r.ended.Load() {
 			e.logUnrecorded(r, "the node shut down first")
 		} else {
-			e.log.Error("run may still be alive", "task", r.task.Spec.Name, "number", r.id().Number, "reason", r.stuckBecause())
+			e.log.Error("run may still be alive",
+				"task", r.task.Spec.Name, "number", r.id().Number, "reason", r.stuckBecause())
 		}
 	}
 	if e.abandoned.Err() != nil {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit"
@@ -22,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	executor.RunHelperIfAsked()
+	command.RunHelperIfAsked()
 	// These tests mostly wait.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
@@ -107,10 +109,18 @@ func (f *fixture) node(o Options) *Engine {
 	if o.Node = "node"; o.Store == nil {
 		o.Store = f.open(f.url, 0)
 	}
+	if o.Kinds == nil {
+		o.Kinds = f.requestsUpTo(0)
+	}
 	e, err := New(f.t.Context(), o)
 	f.check(err)
 	f.t.Cleanup(e.Close)
 	return e
+}
+
+// requestsUpTo is the usual kinds, with this many requests in flight at most.
+func (f *fixture) requestsUpTo(limit int) []executor.Kind {
+	return []executor.Kind{request.New(request.Options{Limit: limit}), command.New(command.Options{})}
 }
 
 // hourly is an HTTP task whose next slot is 12:00:00.

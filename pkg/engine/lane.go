@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -26,10 +27,10 @@ type habits struct {
 	lowWater int
 }
 
-var habitsOf = map[task.Kind]habits{
-	task.KindHTTP:    {crew: 48, pace: 96, firstClaim: 64, slowClaim: 1000, maxClaim: 1000, lowWater: 900},
-	task.KindCommand: {crew: 32, pace: 8, firstClaim: 16, slowClaim: 32, maxClaim: 128, lowWater: 32},
-}
+var (
+	lightHabits   = habits{crew: 48, pace: 96, firstClaim: 64, slowClaim: 1000, maxClaim: 1000, lowWater: 900}
+	forkingHabits = habits{crew: 32, pace: 8, firstClaim: 16, slowClaim: 32, maxClaim: 128, lowWater: 32}
+)
 
 // lane runs the claimed runs of one kind, at most limit at once.
 type lane struct {
@@ -50,8 +51,13 @@ type lane struct {
 	relief    chan struct{} // closed once there is room again; nil if nobody waits
 }
 
-func newLane(kind task.Kind, limit int, execute func(*run)) *lane {
-	return &lane{habits: habitsOf[kind], kind: kind, limit: limit, execute: execute, byTarget: map[int64]int{}, claimSize: habitsOf[kind].firstClaim}
+func newLane(traits executor.Traits, execute func(*run)) *lane {
+	l := &lane{habits: lightHabits, kind: traits.Kind, limit: traits.Limit, execute: execute, byTarget: map[int64]int{}}
+	if traits.Forks {
+		l.habits = forkingHabits
+	}
+	l.claimSize = l.firstClaim
+	return l
 }
 
 func (l *lane) inFlight() int {
@@ -86,7 +92,7 @@ func (l *lane) busy() ([]int64, <-chan struct{}) {
 // so hosts that hang, however many requests they are due, leave room for the rest.
 func (l *lane) sharesLocked() (busy []int64, more int) {
 	free := l.limit - l.workers - len(l.queue)
-	if l.kind != task.KindHTTP {
+	if l.byTarget[0] > 0 { // runs without a target share nothing
 		return nil, free
 	}
 	more = free - free/10

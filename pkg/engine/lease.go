@@ -70,7 +70,7 @@ func (e *Engine) liveLease() (*lease, error) {
 // prepare takes logins, the lease's commit and the helper's start out of the way
 // of a slot that is near. What fails is tried again, and reported, when needed.
 func (e *Engine) prepare(kind task.Kind) {
-	e.executor.Warm(kind)
+	e.kinds[kind].Warm()
 	if e.claiming.TryLock() {
 		defer e.claiming.Unlock()
 		if _, err := e.liveLease(); err == nil {

@@ -213,7 +213,11 @@ func (t *Tick) peek() error {
 
 	var sources []source
 	for _, lane := range e.lanes {
-		reach := store.ClaimFilter{Kind: lane.kind, Placements: e.placements, Horizon: t.horizon, Deadline: t.deadline, DefaultTimeout: e.budget.defaultTimeout()}
+		reach, ok := e.filter(lane.kind)
+		if !ok {
+			continue
+		}
+		reach.Horizon, reach.Deadline, reach.DefaultTimeout = t.horizon, t.deadline, e.budget.defaultTimeout()
 		reach.Busy, _ = lane.busy()
 		if t.kind == fromTicker || t.inWindow() {
 			sources = append(sources, source{lane: lane, reach: reach})
@@ -259,7 +263,7 @@ func (t *Tick) awaitsOthers() (bool, error) {
 	running, err := t.engine.store.RunningTasksFor(context.Background(), t.engine.placements)
 	soonest := task.Never
 	for _, other := range running {
-		if !t.engine.node.Accepts(other.Spec.Needs()) {
+		if !t.engine.accepts(other.Spec.Needs()) {
 			continue
 		}
 		next := other.NextRunAt(now)

@@ -54,11 +54,7 @@ func (r *run) timeout() time.Duration {
 func (e *Engine) execute(r *run) {
 	e.awaitPrevious(r)
 	started := time.Now()
-	spec, flight := &r.task.Spec, r.task.State.Current
-	result := e.executor.Run(e.running, r.permit, executor.Job{
-		Spec: spec, Number: r.task.State.Number, Attempt: flight.Attempt, Slot: flight.Slot.Std(),
-		Timeout: r.timeout(), Output: &r.output, Cancelable: r,
-	})
+	result := e.carryOut(r)
 	ended := time.Now()
 
 	r.mu.Lock()
@@ -70,11 +66,20 @@ func (e *Engine) execute(r *run) {
 			result.Error = "killed because " + killedFor
 		}
 		// Its record may be long in coming.
-		e.log.Error("killed a run", "task", spec.Name, "number", r.task.State.Number, "reason", result.Error)
+		e.log.Error("killed a run", "task", r.task.Spec.Name, "number", r.task.State.Number, "reason", result.Error)
 	}
 	r.ending = task.Ending{Result: result, StartedAt: r.clock.At(started), Exectime: ended.Sub(started)}
 	r.ended.Store(true)
 	e.recorder.add(r)
+}
+
+func (e *Engine) carryOut(r *run) task.Result {
+	kind := e.kinds[r.task.Spec.Kind()]
+	if kind == nil { // its row and its definition disagree
+		return executor.Failed(fmt.Errorf("this node runs no task of the kind %s", r.task.Spec.Kind()))
+	}
+	job := &executor.Job{Task: r.task, Timeout: r.timeout(), Permit: r.permit, Output: &r.output, Owner: r}
+	return executor.Run(e.running, kind, e.secrets, job)
 }
 
 // awaitPrevious keeps a task from overlapping itself on this node when the
@@ -177,8 +182,9 @@ func (e *Engine) logRun(r *task.Run) {
 	}
 	// A record made by hand spares the walk up the stack, which no handler prints.
 	record := slog.NewRecord(time.Now(), level, "run", 0)
-	record.AddAttrs(slog.String("task", r.Task), slog.Int64("number", r.Number), slog.String("outcome", string(r.Outcome)),
-		slog.Time("slot", r.Slot), slog.Int64("exectime_ms", int64(r.Exectime*1000)))
+	record.AddAttrs(slog.String("task", r.Task), slog.Int64("number", r.Number),
+		slog.String("outcome", string(r.Outcome)), slog.Time("slot", r.Slot),
+		slog.Int64("exectime_ms", int64(r.Exectime*1000)))
 	if r.Attempt > 1 {
 		record.AddAttrs(slog.Int("attempt", r.Attempt))
 	}

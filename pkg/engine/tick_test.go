@@ -36,7 +36,7 @@ func TestNoTaskStarvesUnderASmallCap(t *testing.T) {
 	f := newFixture(t, t.TempDir()+"/tickrun.db")
 	specs := f.many(5000, "/ok")
 	f.due(specs...)
-	result, err := f.begin(f.node(Options{MaxRequests: 4}), 0).Wait()
+	result, err := f.begin(f.node(Options{Kinds: f.requestsUpTo(4)}), 0).Wait()
 	f.check(err)
 	f.want("result", result, "{5000 5000 0 0}")
 	for _, spec := range specs {
@@ -47,7 +47,7 @@ func TestNoTaskStarvesUnderASmallCap(t *testing.T) {
 func TestAFullLaneHoldsItsCapAndDelaysNoOther(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(append(f.many(150, "/wait"), task.Spec{Name: "command", Schedule: "@hourly", Command: "true"})...)
-		node := f.node(Options{MaxRequests: 9})
+		node := f.node(Options{Kinds: f.requestsUpTo(9)})
 		tick := f.begin(node, 0)
 		f.awaitOutcomes("command", "[succeeded]")
 		f.awaitRequests(9)
@@ -63,7 +63,7 @@ func TestHostThatHangsLeavesPlacesForOthers(t *testing.T) {
 		healthy.Schedule = "@every 1s"
 		healthy.HTTP.URL = strings.Replace(healthy.HTTP.URL, "127.0.0.1", "localhost", 1)
 		f.due(append(f.many(150, "/wait"), healthy)...)
-		node := f.node(Options{MaxRequests: 100})
+		node := f.node(Options{Kinds: f.requestsUpTo(100)})
 		hanging := f.begin(node, 0)
 		f.awaitRequests(90)
 		before := f.requested("healthy")
@@ -183,7 +183,7 @@ func TestTickServesTheSlotsOfATaskThatAnEarlierTickStillRuns(t *testing.T) {
 func TestDrainWaitsForRunsAndInterruptEndsThem(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(f.many(2, "/wait")...)
-		node := f.node(Options{MaxRequests: 1})
+		node := f.node(Options{Kinds: f.requestsUpTo(1)})
 		go node.SelfTick()
 		started := f.awaitRequests(1)[0]
 		node.drain()

@@ -53,8 +53,8 @@ func (c *Capture) Snapshot() task.Output {
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// record copies from r to its end, with secrets masked.
-func (c *Capture) record(r io.Reader, secrets *secret.Resolver) error {
+// Record copies from r to its end, with secrets masked.
+func (c *Capture) Record(r io.Reader, secrets *secret.Resolver) error {
 	var to io.Writer = c
 	if secrets.HidesAnything() {
 		masking := secrets.Writer(c)

@@ -1,114 +1,98 @@
-// Package executor carries out one run: a command or an HTTP request.
-//
-// Commands are started by a helper, a second process of the node's own binary.
-// It outlives the node just long enough to kill them, and keeps time for them
-// while the node is stopped. The node's watchdog does the same for the helper.
+// Package executor carries out one run. It holds what all kinds of task share:
+// the timeout, the permit, the output and its masking. Each kind is a package below.
 package executor
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// spareThreads is for the system calls that a node has under way.
-const spareThreads = 10
-
-// Options configures an Executor.
-type Options struct {
-	Secrets        *secret.Source
-	AllowLinkLocal bool
-	UserAgent      string
-	// InheritPostgresLogin lets commands have PGPASSWORD and its relatives. It is
-	// for a node that does not log in to PostgreSQL itself.
-	InheritPostgresLogin bool
+// Kind carries out the runs of one kind of task, many at once.
+type Kind interface {
+	Traits() Traits
+	// Warm gets ready for a job that is about to come.
+	Warm()
+	// Run returns when nothing of the job is left, which should be soon after ctx
+	// ends. If it cannot end the job, it calls job.Stuck and goes on waiting.
+	Run(ctx context.Context, job *Job) task.Result
+	// Close ends what it can of the jobs that are left, within a few seconds.
+	Close()
 }
 
-// Executor runs jobs, any number at once.
-type Executor struct {
-	secrets  *secret.Source
-	commands *commander
-	requests *requester
+// Traits is what a node needs to know of a Kind. All but Only stay the same.
+type Traits struct {
+	Kind task.Kind
+	// Limit is the most runs in flight.
+	Limit int
+	// Forks means that each start costs a process.
+	Forks bool
+	// Only, unless it is nil, names all the targets that this node has.
+	Only []string
 }
 
 // Job is one run to carry out.
 type Job struct {
-	Spec    *task.Spec
-	Number  int64
-	Attempt int // from 1
-	Slot    time.Time
+	Task    *task.Task // as claimed; never changed
 	Timeout time.Duration
-	Output  *Capture // may be nil, if nobody follows the run
-	// Cancelable, if set, is first handed a way to end this run alone. That
-	// spares a caller with many runs a context for each.
-	Cancelable interface {
-		CancelWith(context.CancelCauseFunc)
-		// Stuck is told why a run that should have ended may still be alive.
-		Stuck(why string)
+	Permit  *Permit
+	Output  *Capture
+	Owner   Owner // may be nil
+
+	// Run sets these for the Kind.
+	Deadline time.Time
+	Secrets  *secret.Resolver
+}
+
+// Owner is whoever follows a job while it runs.
+type Owner interface {
+	// CancelWith is first handed a way to end this run alone. That spares a
+	// caller with many runs a context for each.
+	CancelWith(context.CancelCauseFunc)
+	// Stuck is told why a run that should have ended may still be alive.
+	Stuck(why string)
+}
+
+// Spec is the definition to run.
+func (j *Job) Spec() *task.Spec { return &j.Task.Spec }
+
+// Number is the run's number.
+func (j *Job) Number() int64 { return j.Task.State.Number }
+
+// Start holds the run's slot, attempt, cause and values.
+func (j *Job) Start() *task.Start { return &j.Task.State.Current.Start }
+
+// SlotText is the run's slot in RFC 3339.
+func (j *Job) SlotText() string { return j.Start().Slot.Std().UTC().Format(time.RFC3339) }
+
+// Stuck reports why the job is still alive although it should have ended.
+func (j *Job) Stuck(why string) {
+	if j.Owner != nil {
+		j.Owner.Stuck(why)
 	}
-
-	deadline time.Time
 }
 
-func (j *Job) stuck(why string) {
-	if j.Cancelable != nil {
-		j.Cancelable.Stuck(why)
-	}
-}
-
-func (j *Job) slotText() string { return j.Slot.UTC().Format(time.RFC3339) }
-
-// New returns an Executor whose commands inherit the present environment. The
-// program must have called RunHelperIfAsked.
-func New(opts Options) *Executor {
-	reserveThreads(min(processors()+spareThreads, processLimit()/8))
-	environ := inherited(os.Environ(), opts.InheritPostgresLogin)
-	return &Executor{secrets: opts.Secrets, commands: newCommander(environ), requests: newRequester(opts)}
-}
-
-// Warm readies the Executor for a job of this kind that is about to come.
-func (e *Executor) Warm(kind task.Kind) {
-	if kind == task.KindCommand {
-		e.commands.warm()
-	}
-}
-
-// Close kills the commands that still run, and waits until they are gone, or
-// for a few seconds if they do not die.
-func (e *Executor) Close() {
-	e.commands.close()
-	e.requests.transport.CloseIdleConnections()
-}
-
-// Run carries out job and returns when nothing of it is left. When ctx ends, a
-// command gets TERM, and KILL after task.KillGrace; when p ends, KILL at once.
-//
-// If a process outlives KILL, Run reports that as Stuck and goes on waiting.
-func (e *Executor) Run(ctx context.Context, p *Permit, job Job) task.Result {
-	if job.Output == nil {
-		job.Output = new(Capture)
-	}
+// Run has kind carry out job, with a context that ends at the job's timeout or
+// with its permit.
+func Run(ctx context.Context, kind Kind, secrets *secret.Source, job *Job) task.Result {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if job.Cancelable != nil {
-		job.Cancelable.CancelWith(cancel)
+	if job.Owner != nil {
+		job.Owner.CancelWith(cancel)
 	}
-	job.deadline = p.enforce(job.Timeout, cancel)
-	defer p.release()
-	secrets := e.secrets.ResolverContext(ctx)
+	job.Deadline = job.Permit.enforce(job.Timeout, cancel)
+	defer job.Permit.release()
+	job.Secrets = secrets.ResolverContext(ctx)
+
 	var result task.Result
-	switch {
-	case ctx.Err() != nil:
-		result = stopped(ctx)
-	case job.Spec.Kind() == task.KindHTTP:
-		result = e.requests.run(ctx, p, &job, secrets)
-	default:
-		result = e.commands.run(ctx, p, &job, secrets)
+	if ctx.Err() != nil {
+		result = Stopped(ctx)
+	} else {
+		result = kind.Run(ctx, job)
 	}
-	result.Error = oneShortLine(secrets.Mask(result.Error))
+	result.Error = OneShortLine(job.Secrets.Mask(result.Error))
 	result.Output = job.Output.Snapshot()
 	return result
 }

@@ -18,11 +18,11 @@ type Permit struct {
 	timeout  time.Duration
 	deadline time.Time
 	timer    *time.Timer
-	changed  func() // tells the helper
+	changed  func() // see OnChange
 }
 
 // NewPermit returns a Permit for one Run. It ends at until, unless it is extended.
-func (e *Executor) NewPermit(until time.Time) *Permit { return &Permit{until: until} }
+func NewPermit(until time.Time) *Permit { return &Permit{until: until} }
 
 // Extend moves the Permit's end, and reports false if it has already ended.
 func (p *Permit) Extend(until time.Time) bool {
@@ -58,14 +58,14 @@ func (p *Permit) revokeLocked() {
 	}
 	p.ended = true
 	if p.cancel != nil {
-		p.cancel(lapsed)
+		p.cancel(Lapsed)
 	}
 	p.announceLocked()
 }
 
 func (p *Permit) announceLocked() {
 	if p.changed != nil {
-		go p.changed() // a busy helper must not hold up renewals
+		go p.changed() // a busy listener must not hold up renewals
 	}
 }
 
@@ -86,7 +86,7 @@ func (p *Permit) enforce(timeout time.Duration, cancel context.CancelCauseFunc) 
 	left := p.until.Sub(now)
 	if p.ended || left <= 0 {
 		p.ended = true
-		cancel(lapsed)
+		cancel(Lapsed)
 	}
 	p.timer = time.AfterFunc(min(timeout, left), p.onTimer)
 	return p.deadline
@@ -107,25 +107,22 @@ func (p *Permit) onTimer() {
 	}
 	left := time.Until(p.deadline)
 	if left <= 0 {
-		p.cancel(timedOut(p.timeout))
+		p.cancel(TimedOut(p.timeout))
 		return
 	}
 	p.timer.Reset(min(left, time.Until(p.until)))
 }
 
-// onChange has changed called after each Extend or Revoke. It takes nil.
-func (p *Permit) onChange(changed func()) {
+// OnChange has changed called after each Extend or Revoke. It takes nil.
+func (p *Permit) OnChange(changed func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.changed = changed
 }
 
-// end is when the Permit ends, or zero if it has.
-func (p *Permit) end() instant {
+// End returns when the Permit ends, and false if it has.
+func (p *Permit) End() (time.Time, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.liveLocked() {
-		return 0
-	}
-	return instantOf(p.until)
+	return p.until, p.liveLocked()
 }

@@ -21,35 +21,38 @@ type Stop struct {
 
 func (s Stop) Error() string { return s.Reason }
 
-func (s Stop) result() task.Result { return task.Result{Outcome: s.Outcome, Error: s.Reason} }
+// Result is the result of a run that ended for this reason.
+func (s Stop) Result() task.Result { return task.Result{Outcome: s.Outcome, Error: s.Reason} }
 
+// The reasons that come from the node itself.
 var (
-	lapsed   = Stop{task.Interrupted, "the node could not renew its lease"}
-	shutDown = Stop{task.Interrupted, "the node shut down"}
+	Lapsed   = Stop{task.Interrupted, "the node could not renew its lease"}
+	ShutDown = Stop{task.Interrupted, "the node shut down"}
 )
 
-func timedOut(after time.Duration) Stop {
+// TimedOut is the reason of a run that took too long.
+func TimedOut(after time.Duration) Stop {
 	if after > time.Second {
 		after = after.Round(time.Second)
 	}
 	return Stop{task.TimedOut, "timed out after " + task.Duration(after).String()}
 }
 
-// stopped is the result of a run that ctx ended.
-func stopped(ctx context.Context) task.Result {
+// Stopped is the result of a run that ctx ended.
+func Stopped(ctx context.Context) task.Result {
 	cause := context.Cause(ctx)
 	if stop, ok := errors.AsType[Stop](cause); ok {
-		return stop.result()
+		return stop.Result()
 	}
 	if stop, ok := errors.AsType[*Stop](cause); ok {
-		return stop.result()
+		return stop.Result()
 	}
-	return Stop{task.Interrupted, cause.Error()}.result()
+	return Stop{task.Interrupted, cause.Error()}.Result()
 }
 
 // stoppedBeforeStart adds what the run was waiting for, which err tells.
 func stoppedBeforeStart(ctx context.Context, err error) task.Result {
-	result := stopped(ctx)
+	result := Stopped(ctx)
 	if errors.Is(err, context.Cause(ctx)) {
 		result.Error = err.Error()
 	} else if isShortage(err) {
@@ -58,10 +61,11 @@ func stoppedBeforeStart(ctx context.Context, err error) task.Result {
 	return result
 }
 
-func failed(err error) task.Result { return task.Result{Outcome: task.Failed, Error: err.Error()} }
+// Failed is the result of a run that err ended.
+func Failed(err error) task.Result { return task.Result{Outcome: task.Failed, Error: err.Error()} }
 
-// oneShortLine makes an error fit for any database, table or chat message.
-func oneShortLine(text string) string {
+// OneShortLine makes an error fit for any database, table or chat message.
+func OneShortLine(text string) string {
 	text = strings.Map(func(r rune) rune { // also fixes invalid UTF-8
 		if unicode.IsControl(r) {
 			return ' '

@@ -59,14 +59,20 @@ func Handler(o Options) http.Handler {
 			troubles(facts).MetricFamily,
 			counter("log_dropped_lines_total", "Lines of this node's log that nobody read in time.").
 				with(float64(o.LogDropped())).MetricFamily,
-			gauge("node_runs_in_flight", "Runs that this node has claimed and that have not ended.").
-				with(float64(o.InFlight(task.KindCommand)), label("kind", "command")...).
-				with(float64(o.InFlight(task.KindHTTP)), label("kind", "http")...).MetricFamily,
+			inFlight(o.InFlight).MetricFamily,
 			gauge("build_info", "The version of this node.").with(1, label("version", version.String())...).MetricFamily,
 		}
 		return slices.DeleteFunc(slices.Concat(families, own, shared), func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
 	})
 	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
+}
+
+func inFlight(count func(task.Kind) int) family {
+	f := gauge("node_runs_in_flight", "Runs that this node has claimed and that have not ended.")
+	for _, kind := range task.Kinds() {
+		f.with(float64(count(kind)), label("kind", kind.String())...)
+	}
+	return f
 }
 
 // troubles gives no zeros without the database, since most kinds are then unknown.

@@ -22,14 +22,14 @@ import (
 
 	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/api"
-	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/executor/command"
 	"github.com/tickrun/tickrun/pkg/server"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
 func TestMain(m *testing.M) {
-	executor.RunHelperIfAsked()
+	command.RunHelperIfAsked()
 	os.Exit(databases.Main(m))
 }
 

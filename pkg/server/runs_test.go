@@ -112,7 +112,7 @@ func TestManualRunQueuesBehindARun(t *testing.T) {
 func TestManualRunIsLeftForANodeThatCanRunIt(t *testing.T) {
 	t.Parallel()
 	url := databases.SQLite(t)
-	front := startOn(t, url, servicetest.Options{Engine: engine.Options{NoCommands: true, Budget: 5 * time.Minute}})
+	front := startOn(t, url, servicetest.Options{NoCommands: true, Engine: engine.Options{Budget: 5 * time.Minute}})
 	front.define(`{"name": "x", "command": "true"}`)
 	front.send("POST /v1/tasks/x/run", "").want(202, `"state":"waiting"`, `"number":1`, "--no-commands")
 	front.send("GET /v1/status", "").want(200, `"budget":"5m"`, `"commands":false`)

@@ -8,6 +8,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
@@ -77,7 +78,7 @@ func presentNodes(f *health.Facts) []api.Node {
 		if n.Live || n.Silent {
 			nodes = append(nodes, api.Node{
 				Name: n.Name, Version: n.Version, Labels: n.Labels, LastSeenAt: n.SeenAt.Std(),
-				Running: running[n.Name], Commands: !n.NoCommands, Budget: n.Budget,
+				Running: running[n.Name], Commands: n.Runs(task.KindCommand), Budget: n.Budget,
 				Silent: n.Silent, Draining: n.Draining, Trouble: n.Trouble, LogStalled: n.LogStalled,
 			})
 		}

@@ -14,6 +14,8 @@ import (
 type ClaimFilter struct {
 	Kind       task.Kind
 	Placements []int64
+	// Only, if not nil, limits the claim to these targets.
+	Only []int64
 	// Horizon is the latest due time that belongs to the tick.
 	Horizon task.Time
 	// FollowOn, if not nil, limits the claim to these tasks, whatever the horizon.
@@ -50,6 +52,9 @@ func (tx *Tx) claimableFrom(f *ClaimFilter, until task.Time, skip passOver) (str
 	}
 	w.and(claimable)
 	w.and("(s.placement = 0 OR s.placement IN (?))", f.Placements)
+	if f.Only != nil {
+		w.and("s.target IN (?)", f.Only)
+	}
 	if f.Deadline != 0 {
 		const timeout = "CASE s.timeout_ms WHEN 0 THEN ? ELSE s.timeout_ms END"
 		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", f.DefaultTimeout.Milliseconds(), f.Deadline, tx.Now, tx.Now)

@@ -105,7 +105,7 @@ func TestUnrunnableCountsWhatNoOneNodeAllows(t *testing.T) {
 		specs[1].Timeout = task.Duration(time.Hour)
 		specs[2].RunsOn = map[string]string{"region": "eu"}
 		f.define(specs...)
-		brief, requests := task.Node{MaxTimeout: task.Duration(time.Minute)}, task.Node{NoCommands: true, Labels: specs[2].RunsOn}
+		brief, requests := task.Node{MaxTimeout: task.Duration(time.Minute)}, task.Node{Kinds: map[string][]string{"http": nil}, Labels: specs[2].RunsOn}
 		for expected, nodes := range map[string][]task.Node{"0": {{Labels: specs[2].RunsOn}}, "1": {brief, {}}, "2": {requests, brief}, "3": {requests}} {
 			want(t, "unrunnable", view(f, func(tx *Tx) (int64, error) { return tx.Unrunnable(nodes) }), expected)
 		}

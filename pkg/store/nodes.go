@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -134,34 +133,27 @@ func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 	if len(nodes) == 0 {
 		return 0, nil
 	}
-	placements := make([][]int64, len(nodes))
-	// Only what is beyond the ablest node's reach needs a look.
-	picky, best := "TRUE", -1
-	for i, n := range nodes {
-		beyond, rank := "placement > 0", 2
-		if n.MaxTimeout != 0 {
-			beyond, rank = fmt.Sprintf("%s OR timeout_ms > %d", beyond, n.MaxTimeout.Std().Milliseconds()), 1
-		}
-		if n.NoCommands {
-			beyond, rank = fmt.Sprintf("%s OR kind + 0 = %d", beyond, task.KindCommand), 0
-		}
-		if placements[i] = n.Placements(); rank > best {
-			picky, best = beyond, rank
+	// Targets matter only for the kinds of which a node has some, and would split the rest by host.
+	named := []int64{-1}
+	for _, kind := range task.Kinds() {
+		if slices.ContainsFunc(nodes, func(n task.Node) bool { return n.Targets(kind) != nil }) {
+			named = append(named, int64(kind))
 		}
 	}
+	query := "SELECT kind + 0, placement, timeout_ms, CASE WHEN kind IN (?) THEN target ELSE 0 END, COUNT(*) " +
+		"FROM tickrun_states s WHERE due_at + 0 < ? AND NOT (" + isPostponed + ") GROUP BY 1, 2, 3, 4"
 	var needs task.Needs
 	var timeout, count int64
-	err = tx.rows("SELECT kind + 0, placement, timeout_ms, COUNT(*) FROM tickrun_states s WHERE ("+picky+") "+
-		"AND due_at + 0 < ? AND NOT ("+isPostponed+") GROUP BY 1, 2, 3",
-		[]any{task.Never}, []any{&needs.Kind, &needs.Placement, &timeout, &count}, func() error {
-			needs.Timeout = time.Duration(timeout) * time.Millisecond
-			for i := range nodes {
-				if nodes[i].Accepts(needs) && slices.Contains(placements[i], needs.Placement) {
-					return nil
-				}
+	columns := []any{&needs.Kind, &needs.Placement, &timeout, &needs.Target, &count}
+	err = tx.rows(query, []any{named, task.Never}, columns, func() error {
+		needs.Timeout = time.Duration(timeout) * time.Millisecond
+		for i := range nodes {
+			if nodes[i].Accepts(needs) {
+				return nil
 			}
-			total += count
-			return nil
-		})
+		}
+		total += count
+		return nil
+	})
 	return total, err
 }

@@ -10,10 +10,12 @@ import (
 
 // Node is what the cluster knows of one trigger process.
 type Node struct {
-	Name       string            `json:"name"`
-	Version    string            `json:"version"`
-	Labels     map[string]string `json:"labels"` // with "node"
-	NoCommands bool              `json:"no_commands,omitempty"`
+	Name    string            `json:"name"`
+	Version string            `json:"version"`
+	Labels  map[string]string `json:"labels"` // with "node"
+	// Kinds holds the kinds that the node runs, by name, each with the only targets
+	// that it has, or with nil for any. A stored description may lack it, and then suits all.
+	Kinds map[string][]string `json:"kinds"`
 	// MaxTimeout is the longest timeout that fits the Budget. Zero is no limit.
 	Budget     Duration `json:"budget,omitempty"`
 	MaxTimeout Duration `json:"max_timeout,omitempty"`
@@ -32,6 +34,8 @@ type Node struct {
 	Live     bool `json:"-"` // seen lately, or holding a lease, and not stopped
 	// Silent marks a node that should be showing signs of life and is not.
 	Silent bool `json:"-"`
+
+	placements []int64 // see Placements
 }
 
 // A node that ticks itself is silent after this many ticks, or this long if that is more.
@@ -46,17 +50,12 @@ func (n *Node) MissedTicks(now Time) bool {
 	return n.TickEvery != 0 && !n.Stopped && now.Sub(n.SeenAt) > max(silentTicks*n.TickEvery.Std(), leastSilence)
 }
 
-// canRun reports whether the node's labels, executors and budget suit a task.
-func (n *Node) canRun(s *Spec) bool {
-	return n.hasLabels(s.RunsOn) && n.Accepts(Needs{Kind: s.Kind(), Timeout: s.Timeout.Std()})
-}
-
 // Needs is what a task asks of a node, in the form that claims select by.
 type Needs struct {
 	Kind      Kind
 	Placement int64
 	Timeout   time.Duration // zero if unset, which fits every node
-	// Target stands for the host that a request goes to. It is zero for a command.
+	// Target stands for what a run is aimed at; see Spec.Target.
 	Target int64
 }
 
@@ -82,8 +81,12 @@ func labelText(labels map[string]string) string {
 }
 
 // Placements lists the placement of every runs_on that the node satisfies: one
-// for each subset of its labels, which is why labels are few.
+// for each subset of its labels, which is why labels are few. The first call
+// stores the list in n, so it must not run beside another.
 func (n *Node) Placements() []int64 {
+	if n.placements != nil {
+		return n.placements
+	}
 	subsets := []map[string]string{{}}
 	for key, value := range n.Labels {
 		for _, subset := range subsets {
@@ -97,23 +100,58 @@ func (n *Node) Placements() []int64 {
 		placements[i] = placement(subset)
 	}
 	slices.Sort(placements)
+	n.placements = placements
 	return placements
 }
 
-func (n *Node) hasLabels(labels map[string]string) bool {
-	for key, value := range labels {
-		if n.Labels[key] != value {
-			return false
-		}
-	}
-	return true
+// Runs reports whether the node runs tasks of this kind, if only some.
+func (n *Node) Runs(kind Kind) bool {
+	_, has := n.Kinds[kind.String()]
+	return has || n.Kinds == nil
 }
 
-// Accepts reports whether the node's executors and budget suit a task. Labels
-// are a separate question.
-func (n *Node) Accepts(needs Needs) bool {
-	return (needs.Kind != KindCommand || !n.NoCommands) && (n.MaxTimeout == 0 || needs.Timeout <= n.MaxTimeout.Std())
+// Targets lists the only targets of a kind that the node has. It is nil if any will do.
+func (n *Node) Targets(kind Kind) []int64 { return TargetsOf(n.Kinds[kind.String()]) }
+
+// TargetsOf turns names into targets, and nil into nil.
+func TargetsOf(names []string) []int64 {
+	if names == nil {
+		return nil
+	}
+	targets := make([]int64, len(names))
+	for i, name := range names {
+		targets[i] = FuncTarget(name)
+	}
+	return targets
 }
+
+// fit is how close a node comes to what a task needs, from the farthest.
+type fit int
+
+const (
+	lacksLabels fit = iota
+	lacksKind
+	lacksBudget
+	fits
+)
+
+// fit is the one rule of who can run a task. A claim asks the same in SQL, of
+// the node's Placements and Targets.
+func (n *Node) fit(needs Needs) fit {
+	only := n.Targets(needs.Kind)
+	switch {
+	case needs.Placement != 0 && !slices.Contains(n.Placements(), needs.Placement):
+		return lacksLabels
+	case !n.Runs(needs.Kind), only != nil && !slices.Contains(only, needs.Target):
+		return lacksKind
+	case n.MaxTimeout != 0 && needs.Timeout > n.MaxTimeout.Std():
+		return lacksBudget
+	}
+	return fits
+}
+
+// Accepts reports whether the node can run a task that has these needs.
+func (n *Node) Accepts(needs Needs) bool { return n.fit(needs) == fits }
 
 // Problem says why none of the nodes can run the task, or returns "".
 func (t *Task) Problem(nodes []Node) string {
@@ -126,24 +164,40 @@ func (t *Task) Problem(nodes []Node) string {
 	if len(nodes) == 0 || !t.Spec.IsEnabled() {
 		return ""
 	}
-	needs := Needs{Kind: t.Spec.Kind(), Timeout: t.Spec.Timeout.Std()}
-	labelled, longest := false, Duration(0)
+	needs := t.Spec.Needs()
+	best, longest := lacksLabels, Duration(0)
 	for i := range nodes {
-		if node := &nodes[i]; node.hasLabels(t.Spec.RunsOn) {
-			if node.Accepts(needs) {
-				return ""
-			}
-			labelled = true
-			if node.Accepts(Needs{Kind: needs.Kind}) {
-				longest = max(longest, node.MaxTimeout)
-			}
+		fit := nodes[i].fit(needs)
+		if fit == fits {
+			return ""
 		}
+		if fit == lacksBudget {
+			longest = max(longest, nodes[i].MaxTimeout)
+		}
+		best = max(best, fit)
 	}
-	switch {
-	case !labelled:
+	switch best {
+	case lacksLabels:
 		return "no node has the labels " + labelText(t.Spec.RunsOn) + "; start one with --labels, or change runs_on"
-	case longest == 0:
-		return "it is a command, and every node that it may run on has --no-commands"
+	case lacksKind:
+		return lackingKind(&t.Spec)
 	}
-	return fmt.Sprintf("its timeout of %s fits no node's budget, which allows %s at most; shorten it or raise --budget", t.Spec.Timeout, longest)
+	const tooLong = "its timeout of %s fits no node's budget, which allows %s at most; shorten it or raise --budget"
+	return fmt.Sprintf(tooLong, t.Spec.Timeout, longest)
+}
+
+// lackingKind says that no node with the task's labels has its kind or its target.
+func lackingKind(s *Spec) string {
+	nodes := "no node"
+	if len(s.RunsOn) > 0 {
+		nodes += " with the labels " + labelText(s.RunsOn)
+	}
+	switch kind := s.Kind(); kind {
+	case KindCommand:
+		return "it is a command, and every node that it may run on has --no-commands"
+	case KindFunc:
+		return nodes + " has the function " + s.Func + "; start a program that registers it with Handle"
+	default:
+		return nodes + " runs tasks of the kind " + kind.String()
+	}
 }

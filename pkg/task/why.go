@@ -178,7 +178,7 @@ func (t *Task) whyNoNodeIsThere(c *Cluster) string {
 	var reasons []string
 	for i := range c.Nodes {
 		switch node := &c.Nodes[i]; {
-		case !node.canRun(&t.Spec):
+		case !node.Accepts(t.Spec.Needs()):
 		case node.Stopped && node.TickEvery == 0:
 			// The next tick may start it again, on a host that scales to zero.
 		case node.Stopped:

@@ -16,7 +16,7 @@ func TestWhyNamesWhatIsInTheWay(t *testing.T) {
 			s.Pause(s.now, s.now.Add(2*time.Hour), "ops", "disk")
 		},
 		"no node has the labels region=us": func(s *story, _ *Cluster) { s.Spec.RunsOn = map[string]string{"region": "us"} },
-		"--no-commands":                    func(_ *story, c *Cluster) { c.Nodes[0].NoCommands = true },
+		"--no-commands":                    func(_ *story, c *Cluster) { c.Nodes[0].Kinds = map[string][]string{} },
 		"allows 2m at most": func(s *story, c *Cluster) {
 			s.Spec.Timeout, c.Nodes[0].MaxTimeout = Duration(time.Hour), Duration(2*time.Minute)
 		},

@@ -1,5 +1,5 @@
 // Package servicetest wires a real store, engine and service for tests. Their
-// TestMain must call executor.RunHelperIfAsked.
+// TestMain must call command.RunHelperIfAsked.
 package servicetest
 
 import (
@@ -11,6 +11,8 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/service"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
@@ -27,6 +29,7 @@ const (
 type Options struct {
 	Engine     engine.Options
 	AdminToken string
+	NoCommands bool
 }
 
 // Node is one node's parts, which last as long as the test.
@@ -53,6 +56,10 @@ func Start(t testing.TB, url string, o Options) *Node {
 	}
 	t.Cleanup(func() { n.Store.Close() })
 	o.Engine.Store, o.Engine.Node = n.Store, cmp.Or(o.Engine.Node, "alpha")
+	o.Engine.Kinds = append(o.Engine.Kinds, request.New(request.Options{}))
+	if !o.NoCommands {
+		o.Engine.Kinds = append(o.Engine.Kinds, command.New(command.Options{}))
+	}
 	if n.Engine, err = engine.New(t.Context(), o.Engine); err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,0 @@
-package main
-
-import "golang.org/x/sys/unix"
-
-// hideEnvironment keeps commands, which may run as the node's own user, from
-// reading its tokens and secrets under /proc.
-func hideEnvironment() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }

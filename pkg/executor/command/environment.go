@@ -1,0 +1,39 @@
+package command
+
+import (
+	"slices"
+	"strings"
+)
+
+// postgresLogin lists what pgx reads to learn where it logs in, as whom and with
+// what. Variables that only make a connection stricter, such as PGSSLMODE, are
+// left out: without them a command would silently check less. The MySQL driver
+// reads no variable.
+var postgresLogin = []string{
+	"PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGOPTIONS", "PGSERVICE", "PGSERVICEFILE",
+	"PGPASSWORD", "PGPASSFILE", "PGSSLCERT", "PGSSLKEY", "PGSSLPASSWORD",
+}
+
+// inherited is the part of the node's environment that the helper is started
+// with, and so all that a command can get or read from it.
+func inherited(environ []string, withPostgresLogin bool) []string {
+	return slices.DeleteFunc(environ, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, "TICKRUN_") || !withPostgresLogin && slices.Contains(postgresLogin, name)
+	})
+}
+
+// overlay returns environ with the variables of own added or replaced.
+func overlay(environ []string, own map[string]string) []string {
+	merged := make([]string, 0, len(environ)+len(own))
+	for _, entry := range environ {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, replaced := own[name]; !replaced {
+			merged = append(merged, entry)
+		}
+	}
+	for name, value := range own {
+		merged = append(merged, name+"="+value)
+	}
+	return merged
+}

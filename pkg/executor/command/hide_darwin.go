@@ -1,0 +1,4 @@
+package command
+
+// HideEnvironment does nothing: macOS shows a process's environment to its user.
+func HideEnvironment() error { return nil }

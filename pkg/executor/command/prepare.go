@@ -1,0 +1,182 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/secret/blocking"
+)
+
+const defaultShell = "/bin/sh"
+
+// The variables that tell a command which run it is.
+const taskVariable, runVariable, slotVariable = "TICKRUN_TASK", "TICKRUN_RUN", "TICKRUN_SLOT"
+
+var posixShells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"}
+
+// lookups asks the system what a command needs. A mount or a directory service
+// may never answer, so a run waits only as long as its context lasts. The folder
+// and the shell are tried here because a fork that hung would hold up the helper.
+type lookups struct {
+	accounts        blocking.Group[account]
+	folders, shells blocking.Group[string]
+}
+
+type account struct {
+	name, home string
+	credential *syscall.Credential // nil for the node's own user
+}
+
+// prepare works out how, where and as whom a job's command starts.
+func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch, err error) {
+	spec := job.Spec()
+	start = &launch{
+		Shell: cmp.Or(spec.Shell, defaultShell), Env: map[string]string{},
+		HasStdin: spec.Stdin != "", Deadline: instantOf(job.Deadline),
+	}
+	start.Command = keepShell(start.Shell, spec.Command)
+	if spec.User != "" {
+		owner, err := l.account(ctx, spec.User)
+		if err != nil {
+			return nil, fmt.Errorf("user %s: %w", spec.User, err)
+		}
+		start.User = owner.credential
+		start.Env["HOME"], start.Env["USER"], start.Env["LOGNAME"] = owner.home, owner.name, owner.name
+	}
+	if spec.Dir != "" {
+		if start.Dir, err = l.folder(ctx, spec.Dir, start.Env["HOME"]); err != nil {
+			return nil, fmt.Errorf("folder %s: %w", spec.Dir, err)
+		}
+		start.Env["PWD"] = start.Dir
+	}
+	if start.Shell != defaultShell {
+		if start.Shell, err = l.shell(ctx, spec.Shell, start.Dir); err != nil {
+			return nil, fmt.Errorf("shell %s: %w", spec.Shell, err)
+		}
+	}
+	for name, text := range spec.Env {
+		if start.Env[name], err = job.Secrets.Expand(text); err != nil {
+			return nil, fmt.Errorf("env %s: %w", name, err)
+		}
+		if strings.ContainsRune(start.Env[name], 0) {
+			return nil, fmt.Errorf("env %s holds a NUL byte, which no environment can carry", name)
+		}
+	}
+	start.Env[taskVariable] = spec.Name
+	start.Env[runVariable] = strconv.FormatInt(job.Number(), 10)
+	start.Env[slotVariable] = job.SlotText()
+	if shard, shards := job.Task.Shard(); shards > 0 {
+		start.Env["TICKRUN_SHARD"], start.Env["TICKRUN_SHARDS"] = strconv.Itoa(shard), strconv.Itoa(shards)
+	}
+	return start, nil
+}
+
+// keepShell stops bash and others from replacing themselves with a sole command
+// that uses setsid. As a session's first process, setsid would fork and not wait,
+// and the run would succeed at once. A shell with a trap stays.
+func keepShell(shell, command string) string {
+	if strings.Contains(command, "setsid") && slices.Contains(posixShells, filepath.Base(shell)) {
+		return "trap : EXIT; " + command
+	}
+	return command
+}
+
+// started reports whether p has the variables of this very run.
+func (l *launch) started(p process) bool {
+	environ := environmentOf(p.pid)
+	has := func(name string) bool { return slices.Contains(environ, name+"="+l.Env[name]) }
+	return has(taskVariable) && has(runVariable) && has(slotVariable)
+}
+
+// account takes a user's name or number.
+func (l *lookups) account(ctx context.Context, name string) (account, error) {
+	return l.accounts.Do(ctx, name, func() (account, error) { return findAccount(name) })
+}
+
+func findAccount(name string) (account, error) {
+	found, err := user.Lookup(name)
+	if _, notNumber := strconv.Atoi(name); err != nil && notNumber == nil {
+		found, err = user.LookupId(name)
+	}
+	if err != nil {
+		return account{}, fmt.Errorf("not found on this node: %w", err)
+	}
+	a := account{name: found.Username, home: found.HomeDir}
+	if found.Uid == strconv.Itoa(os.Geteuid()) {
+		return a, nil
+	}
+	groups, err := found.GroupIds()
+	if err != nil {
+		return account{}, fmt.Errorf("list groups: %w", err)
+	}
+	var ids []uint32
+	for _, text := range append([]string{found.Uid, found.Gid}, groups...) {
+		id, err := strconv.ParseInt(text, 10, 64) // macOS calls nobody -2
+		if err != nil {
+			return account{}, err
+		}
+		ids = append(ids, uint32(id))
+	}
+	a.credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
+	return a, nil
+}
+
+// folder returns dir's full path. A ~ stands for home, or else the node's own.
+func (l *lookups) folder(ctx context.Context, dir, home string) (string, error) {
+	if dir == "~" || strings.HasPrefix(dir, "~/") {
+		home = cmp.Or(home, os.Getenv("HOME"))
+		if home == "" { // as under systemd without User=
+			own, err := l.account(ctx, strconv.Itoa(os.Geteuid()))
+			if err != nil {
+				return "", fmt.Errorf("find the home folder: %w", err)
+			}
+			home = own.home
+		}
+		dir = home + dir[1:]
+	}
+	return l.folders.Do(ctx, dir, func() (string, error) {
+		info, err := os.Stat(dir)
+		if err != nil {
+			return "", errors.Unwrap(err) // the caller names the folder
+		}
+		if !info.IsDir() {
+			return "", syscall.ENOTDIR
+		}
+		_ = unix.Access(dir, unix.X_OK) // hangs where entering would; the task's user may get another answer
+		return filepath.Abs(dir)
+	})
+}
+
+// shell returns the path of a shell that will start in dir.
+func (l *lookups) shell(ctx context.Context, name, dir string) (string, error) {
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) && dir != "" {
+		name = dir + "/" + name
+	}
+	return l.shells.Do(ctx, name, func() (path string, err error) {
+		path = name
+		if !strings.Contains(name, "/") {
+			if path, err = exec.LookPath(name); err != nil {
+				return "", errors.New("not in this node's PATH")
+			}
+		}
+		// This hangs where loading it would. Any error is the start's to report.
+		if file, err := os.Open(path); err == nil {
+			_, _ = file.Read(make([]byte, 1))
+			file.Close()
+		}
+		return path, nil
+	})
+}
