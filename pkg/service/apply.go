@@ -11,7 +11,9 @@ import (
 
 // Apply writes definitions in one transaction, or none of them. What is stored
 // alike already is not touched.
-func (s *Service) Apply(ctx context.Context, c Caller, params api.ApplyParams, defs task.Definitions) (result api.ApplyResult, err error) {
+func (s *Service) Apply(
+	ctx context.Context, c Caller, params api.ApplyParams, defs task.Definitions,
+) (result api.ApplyResult, err error) {
 	if params.PruneDigest != "" && !params.Prune {
 		return result, badRequest("prune_digest means nothing without prune; add prune=true or remove it")
 	}
@@ -29,7 +31,8 @@ func (s *Service) Apply(ctx context.Context, c Caller, params api.ApplyParams, d
 		if params.PruneDigest != "" && params.PruneDigest != result.PruneDigest {
 			return conflict("what prune would delete has changed since the dry run, so nothing was applied; look again")
 		}
-		if result.Warnings, err = unrunnable(tx, defs.Tasks); err != nil || params.DryRun {
+		result.Warnings, err = unrunnable(tx, defs.Tasks)
+		if err != nil || params.DryRun {
 			return err
 		}
 		return p.write(tx, c)
@@ -43,11 +46,20 @@ func (p *plan) result(params api.ApplyParams, applied int) api.ApplyResult {
 		count[c.Action]++
 	}
 	result := api.ApplyResult{
-		DryRun: params.DryRun, Created: count[api.ActionCreate], Updated: count[api.ActionUpdate], Deleted: count[api.ActionDelete],
+		DryRun:    params.DryRun,
+		Created:   count[api.ActionCreate],
+		Updated:   count[api.ActionUpdate],
+		Deleted:   count[api.ActionDelete],
 		Unchanged: applied - count[api.ActionCreate] - count[api.ActionUpdate],
-		Tasks:     convert(p.tasks, func(c change[task.Spec]) api.TaskChange { return api.TaskChange(c.shown(params.DryRun)) }),
-		Groups:    convert(p.groups, func(c change[task.Group]) api.GroupChange { return api.GroupChange(c.shown(params.DryRun)) }),
-		Channels:  convert(p.channels, func(c change[task.Channel]) api.ChannelChange { return api.ChannelChange(c.shown(params.DryRun)) }),
+		Tasks: convert(p.tasks, func(c change[task.Spec]) api.TaskChange {
+			return api.TaskChange(c.shown(params.DryRun))
+		}),
+		Groups: convert(p.groups, func(c change[task.Group]) api.GroupChange {
+			return api.GroupChange(c.shown(params.DryRun))
+		}),
+		Channels: convert(p.channels, func(c change[task.Channel]) api.ChannelChange {
+			return api.ChannelChange(c.shown(params.DryRun))
+		}),
 	}
 	if params.Prune {
 		result.PruneDigest = p.pruneDigest()

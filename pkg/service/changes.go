@@ -29,9 +29,12 @@ func changedFields(prefix string, before, after, shownBefore, shownAfter reflect
 		}
 		name, _, _ := strings.Cut(before.Type().Field(i).Tag.Get("json"), ",")
 		shownA, shownB := shownBefore.Field(i), shownAfter.Field(i)
-		if a.Type() == reflect.TypeFor[*task.HTTP]() && !a.IsNil() && !b.IsNil() {
-			changes = append(changes, changedFields(name+".", a.Elem(), b.Elem(), shownA.Elem(), shownB.Elem())...)
-		} else if from, to := shorten(jsonText(shownA)), shorten(jsonText(shownB)); from == to {
+		if isObject(a) && isObject(b) {
+			changes = append(changes, changedFields(prefix+name+".", a.Elem(), b.Elem(), shownA.Elem(), shownB.Elem())...)
+			continue
+		}
+		from, to := shorten(jsonText(shownA)), shorten(jsonText(shownB))
+		if from == to {
 			changes = append(changes, prefix+name+" changed")
 		} else {
 			changes = append(changes, prefix+name+": "+from+" -> "+to)
@@ -40,8 +43,12 @@ func changedFields(prefix string, before, after, shownBefore, shownAfter reflect
 	return changes
 }
 
+func isObject(v reflect.Value) bool {
+	return v.Kind() == reflect.Pointer && !v.IsNil() && task.TypeOf(v.Type().Elem()) == task.TypeObject
+}
+
 func jsonText(v reflect.Value) string {
-	if v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0 {
+	if task.IsEmpty(v) {
 		return "unset"
 	}
 	var text strings.Builder
@@ -63,5 +70,10 @@ func shorten(text string) string {
 
 // describeSpec says what a task that was created or deleted runs, and when.
 func describeSpec(s task.Spec) string {
+	s = task.HideSpec(s)
 	return cmp.Or(s.Schedule, "no schedule") + ": " + shorten(s.Summary())
 }
+
+func describeGroup(g task.Group) string { return fmt.Sprint("limit ", g.Limit) }
+
+func describeChannel(c task.Channel) string { return string(c.Type) + " " + task.HideChannel(c).URL }

@@ -25,7 +25,9 @@ func (s *Service) CreateTask(ctx context.Context, c Caller, spec task.Spec) (api
 
 // PutTask replaces the version of a task that params.IfMatch names or, without
 // one, creates the task.
-func (s *Service) PutTask(ctx context.Context, c Caller, name string, params api.PutTaskParams, spec task.Spec) (api.Task, error) {
+func (s *Service) PutTask(
+	ctx context.Context, c Caller, name string, params api.PutTaskParams, spec task.Spec,
+) (api.Task, error) {
 	spec.Name = cmp.Or(spec.Name, name)
 	return s.defineTask(ctx, c, spec, func(current *task.Task) error {
 		switch {
@@ -33,16 +35,20 @@ func (s *Service) PutTask(ctx context.Context, c Caller, name string, params api
 			return Invalid([]task.Fault{fault(task.SectionTasks, 0, name, "name",
 				"is %s, but a task cannot be renamed; create the new one and delete this", task.Quote(spec.Name))})
 		case current != nil && params.IfMatch == "":
-			return api.NewProblem(http.StatusPreconditionRequired, "task %q exists; read it, and send its ETag as If-Match to replace it", name)
+			return api.NewProblem(http.StatusPreconditionRequired,
+				"task %q exists; read it, and send its ETag as If-Match to replace it", name)
 		case current == nil && params.IfMatch != "":
-			return api.NewProblem(http.StatusPreconditionFailed, "task %s does not exist, or was deleted since you read it; create it anew", task.Quote(name))
+			return api.NewProblem(http.StatusPreconditionFailed,
+				"task %s does not exist, or was deleted since you read it; create it anew", task.Quote(name))
 		}
 		return checkVersion(current, params.IfMatch)
 	})
 }
 
 // defineTask is an apply of one task, once allow has seen the task as it is, or nil.
-func (s *Service) defineTask(ctx context.Context, c Caller, spec task.Spec, allow func(current *task.Task) error) (t api.Task, err error) {
+func (s *Service) defineTask(
+	ctx context.Context, c Caller, spec task.Spec, allow func(current *task.Task) error,
+) (t api.Task, err error) {
 	defs := &task.Definitions{Tasks: []task.Spec{spec}}
 	err = s.define(ctx, c, auth.Admin, func(tx *store.Tx) error {
 		current, err := tx.Task(spec.Name)
@@ -79,7 +85,8 @@ func checkVersion(t *task.Task, ifMatch string) error {
 		}
 	}
 	return api.NewProblem(http.StatusPreconditionFailed,
-		"someone changed task %q since you read it (it is at version %d); read it again and redo your change", t.Spec.Name, t.Version)
+		"someone changed task %q since you read it (it is at version %d); read it again and redo your change",
+		t.Spec.Name, t.Version)
 }
 
 // DeleteTask deletes a task that no other follows. A run in progress goes on.
@@ -97,7 +104,8 @@ func (s *Service) DeleteTask(ctx context.Context, c Caller, name string, params 
 			return err
 		}
 		if len(children) > 0 {
-			return conflict("task %q is named in the after or after_failure of %s; change or delete those first", name, someNames(children))
+			return conflict("task %q is named in the after or after_failure of %s; change or delete those first",
+				name, someNames(children))
 		}
 		if err := tx.Delete([]int64{t.ID}); err != nil {
 			return err

@@ -69,14 +69,17 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 	faults = append(faults, findUnknownFields(stored, storedChannels).faults(defs)...)
 	if prune { // nothing stored stays, so nothing stored can be referred to
 		specs, channels = nil, nil
-	} else if cycles, err := cyclesThroughStored(tx, defs); err != nil {
-		return nil, err
 	} else {
+		cycles, err := cyclesThroughStored(tx, defs)
+		if err != nil {
+			return nil, err
+		}
 		faults = append(faults, cycles...)
 	}
-	if faults = append(faults, unknownNames(defs, specs, channels)...); len(faults) > 0 {
+	faults = append(faults, unknownNames(defs, specs, channels)...)
+	if len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b task.Fault) int {
-			return cmp.Or(cmp.Compare(b.Section, a.Section), cmp.Compare(a.Index, b.Index)) // tasks, groups, channels
+			return cmp.Or(task.SectionIndex(a.Section)-task.SectionIndex(b.Section), a.Index-b.Index)
 		})
 		return nil, Invalid(faults)
 	}
@@ -84,7 +87,9 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 }
 
 // relevantSpecs reads no more than the definitions name, unless they are to replace everything.
-func relevantSpecs(tx *store.Tx, defs *task.Definitions, expected map[string]*task.Spec, prune bool) ([]store.StoredSpec, error) {
+func relevantSpecs(
+	tx *store.Tx, defs *task.Definitions, expected map[string]*task.Spec, prune bool,
+) ([]store.StoredSpec, error) {
 	if prune {
 		return tx.AllSpecs(expected)
 	}
@@ -116,7 +121,9 @@ func storedAlike[T any](a, b *T) bool {
 }
 
 // compare lists changes in the order given, and then deletions by name.
-func compare[T any](stored map[string]*T, given []T, name func(*T) string, equal func(a, b *T) bool, prune bool) []change[T] {
+func compare[T any](
+	stored map[string]*T, given []T, name func(*T) string, equal func(a, b *T) bool, prune bool,
+) []change[T] {
 	var changes []change[T]
 	for i := range given {
 		after := &given[i]
@@ -181,14 +188,14 @@ const auditBatch = 1000
 
 func (p *plan) audit(tx *store.Tx, c Caller) error {
 	err := tx.Audit(slices.Concat(
-		auditEach(c, "group", p.groups, func(g task.Group) task.Group { return g }, func(g task.Group) string { return fmt.Sprint("limit ", g.Limit) }),
-		auditEach(c, "channel", p.channels, hideChannel, func(c task.Channel) string { return string(c.Type) + " " + hideChannel(c).URL }),
+		auditEach(c, "group", p.groups, func(g task.Group) task.Group { return g }, describeGroup),
+		auditEach(c, "channel", p.channels, task.HideChannel, describeChannel),
 	)...)
 	if err != nil {
 		return err
 	}
 	for batch := range slices.Chunk(p.tasks, auditBatch) {
-		if err := tx.Audit(auditEach(c, "task", batch, hideSpec, describeSpec)...); err != nil {
+		if err := tx.Audit(auditEach(c, "task", batch, task.HideSpec, describeSpec)...); err != nil {
 			return err
 		}
 	}
@@ -209,7 +216,9 @@ func writeEach[T any](changes []change[T], put func(T) error, remove func(name s
 	return nil
 }
 
-func auditEach[T any](by Caller, noun string, changes []change[T], hide func(T) T, describe func(T) string) []store.AuditEntry {
+func auditEach[T any](
+	by Caller, noun string, changes []change[T], hide func(T) T, describe func(T) string,
+) []store.AuditEntry {
 	return convert(changes, func(c change[T]) store.AuditEntry {
 		action := noun + "." + string(c.Action)
 		if c.Action == api.ActionUpdate {

@@ -90,7 +90,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
 	}}
 	if c.Role != auth.Admin {
-		p.Spec = hideSpec(p.Spec)
+		p.Spec = task.HideSpec(p.Spec)
 	}
 	if len(p.Recent) > 0 {
 		p.LastOutcome = p.Recent[len(p.Recent)-1]
@@ -160,7 +160,8 @@ func (s *Service) Export(ctx context.Context, c Caller) (defs task.Definitions, 
 		return err
 	})
 	if c.Role != auth.Admin {
-		defs.Tasks, defs.Channels = convert(defs.Tasks, hideSpec), convert(defs.Channels, hideChannel)
+		defs.Tasks = convert(defs.Tasks, task.HideSpec)
+		defs.Channels = convert(defs.Channels, task.HideChannel)
 	}
 	return defs, err
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// validate finds the faults that need no database.
+// validate normalizes the definitions, and finds the faults that need no database.
 func validate(defs *task.Definitions) []task.Fault {
-	return append(placeholders(defs), defs.Validate()...)
+	defs.Normalize()
+	return append(defs.Placeholders(), defs.Validate()...)
 }
 
 // pastOneOffs refuses an @at that could never run, unless the task had it
@@ -19,7 +20,8 @@ func validate(defs *task.Definitions) []task.Fault {
 func pastOneOffs(now task.Time, defs *task.Definitions, stored map[string]*task.Spec) (faults []task.Fault) {
 	for i := range defs.Tasks {
 		spec := &defs.Tasks[i]
-		if before := stored[spec.Name]; spec.Schedule == "" || before != nil && before.Schedule == spec.Schedule {
+		before := stored[spec.Name]
+		if spec.Schedule == "" || before != nil && before.Schedule == spec.Schedule {
 			continue
 		}
 		parsed, err := schedule.Parse(spec.Schedule, spec.Timezone)
@@ -34,25 +36,25 @@ func pastOneOffs(now task.Time, defs *task.Definitions, stored map[string]*task.
 	return faults
 }
 
-// unknownNames finds parents and channels that are neither given nor stored.
-func unknownNames(defs *task.Definitions, storedTasks map[string]*task.Spec, storedChannels []task.Channel) (faults []task.Fault) {
-	tasks, channels := byName(defs.Tasks, specName), byName(slices.Concat(defs.Channels, storedChannels), channelName)
-	for i := range defs.Tasks {
-		spec := &defs.Tasks[i]
-		checkParents := func(field string, parents []string) {
-			for _, parent := range parents {
-				if tasks[parent] == nil && storedTasks[parent] == nil {
-					faults = append(faults, fault(task.SectionTasks, i, spec.Name, field,
-						"names %s, and there would be no such task; correct the name or add that task", task.Quote(parent)))
-				}
-			}
+// unknownNames finds the tasks and channels that tasks refer to and that are
+// neither given nor stored.
+func unknownNames(defs *task.Definitions, tasks map[string]*task.Spec, channels []task.Channel) (faults []task.Fault) {
+	givenTasks := byName(defs.Tasks, specName)
+	allChannels := byName(slices.Concat(defs.Channels, channels), channelName)
+	exists := map[string]func(name string) bool{
+		task.SectionTasks:    func(name string) bool { return givenTasks[name] != nil || tasks[name] != nil },
+		task.SectionChannels: func(name string) bool { return allChannels[name] != nil },
+	}
+	for _, f := range task.Fields() {
+		if f.Refers == "" {
+			continue
 		}
-		checkParents("after", spec.After)
-		checkParents("after_failure", spec.AfterFailure)
-		for _, channel := range spec.Notify {
-			if channels[channel] == nil {
-				faults = append(faults, fault(task.SectionTasks, i, spec.Name, "notify",
-					"names %s, and there would be no such channel; correct the name or add it under channels", task.Quote(channel)))
+		for i := range defs.Tasks {
+			spec := &defs.Tasks[i]
+			for _, name := range slices.DeleteFunc(f.Texts(spec), exists[f.Refers]) {
+				faults = append(faults, fault(task.SectionTasks, i, spec.Name, f.Path,
+					"names %s, and there would be no such %s; correct the name or add it under %s",
+					task.Quote(name), task.EntryNoun(f.Refers), f.Refers))
 			}
 		}
 	}
@@ -77,7 +79,8 @@ func cyclesThroughStored(tx *store.Tx, defs *task.Definitions) (faults []task.Fa
 		given := slices.DeleteFunc(slices.Clone(cycle), func(name string) bool { _, ok := index[name]; return !ok })
 		if len(given) > 0 && len(given) < len(cycle) {
 			i := index[given[0]]
-			faults = append(faults, task.Fault{Section: task.SectionTasks, Index: i, Name: given[0], Problem: cycle.Problem(&defs.Tasks[i])})
+			problem := cycle.Problem(&defs.Tasks[i])
+			faults = append(faults, task.Fault{Section: task.SectionTasks, Index: i, Name: given[0], Problem: problem})
 		}
 	}
 	return faults, nil

@@ -1,22 +1,64 @@
 package task
 
 import (
-	"maps"
+	"slices"
 	"strings"
 )
 
 // Hidden stands for a value that may be a credential.
 const Hidden = "[hidden]"
 
-// HideSpec returns the definition without the values that may be credentials.
+func isHidden(f *Field) bool { return !f.Visible }
+
+var hider = rewriter{
+	applies: isHidden,
+	text: func(f *Field, text string) string {
+		if f.hide != nil {
+			return f.hide(text)
+		}
+		return Hidden
+	},
+	dropOthers: true,
+}
+
+// HideSpec returns the definition as roles below admin see it: with the values
+// of only those fields that are declared visible.
 func HideSpec(s Spec) Spec {
-	s.Env, s.Stdin = hideValues(s.Env), hide(s.Stdin)
-	if s.HTTP != nil {
-		h := *s.HTTP
-		h.URL, h.Headers, h.Body = HideURL(h.URL, true), hideValues(h.Headers), hide(h.Body)
-		s.HTTP = &h
+	shown, _ := hider.spec(&s)
+	return *shown
+}
+
+// Placeholders finds values that were read below admin and sent back. Storing
+// them would silently destroy the real ones.
+func (d *Definitions) Placeholders() (faults []Fault) {
+	var paths []string
+	finder := rewriter{applies: isHidden, text: func(f *Field, text string) string {
+		if text == Hidden || f.hide != nil && strings.Contains(text, Hidden) {
+			paths = append(paths, f.Path)
+		}
+		return text
+	}}
+	const message = "holds " + Hidden + " in place of a value that only admins see; read or export it with an admin token"
+	for i := range d.Tasks {
+		paths = paths[:0]
+		finder.spec(&d.Tasks[i])
+		for _, path := range slices.Compact(paths) {
+			faults = append(faults, Fault{SectionTasks, i, d.Tasks[i].Name, Problem{path, message}})
+		}
 	}
-	return s
+	for i, c := range d.Channels {
+		for _, s := range []setting{
+			{"url", strings.Contains(c.URL, Hidden)},
+			{"secret", c.Secret == Hidden},
+			{"username", c.Username == Hidden},
+			{"password", c.Password == Hidden},
+		} {
+			if s.isSet {
+				faults = append(faults, Fault{SectionChannels, i, c.Name, Problem{s.field, message}})
+			}
+		}
+	}
+	return faults
 }
 
 // HideChannel hides the URL's path too, which for a chat service is the credential.
@@ -31,14 +73,6 @@ func hide(value string) string {
 		return ""
 	}
 	return Hidden
-}
-
-func hideValues(values map[string]string) map[string]string {
-	hidden := maps.Clone(values)
-	for name := range hidden {
-		hidden[name] = Hidden
-	}
-	return hidden
 }
 
 // HideURL works on the text, since a URL with secret references does not parse.

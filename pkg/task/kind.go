@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"strings"
 )
 
@@ -23,8 +24,8 @@ type kindEntry struct {
 	plural string // such tasks, in a message
 
 	selected func(*Spec) bool
-	summary  func(*Spec) string // of a definition whose credentials are hidden
-	target   func(*Spec) int64  // optional
+	summary  func(*Spec) string
+	target   func(*Spec) int64 // optional
 }
 
 var kinds = [...]kindEntry{
@@ -67,6 +68,46 @@ func (k Kind) String() string {
 // Action says what a task of this kind does: "Runs a command".
 func (k Kind) Action() string { return kinds[k].action }
 
+// KindNamed returns the kind with this name.
+func KindNamed(name string) (kind Kind, found bool) {
+	for i := range kinds {
+		if kinds[i].name == name {
+			return Kind(i), true
+		}
+	}
+	return 0, false
+}
+
+func kindNames() (names []string) {
+	for i := range kinds {
+		names = append(names, kinds[i].name)
+	}
+	return names
+}
+
+// MainField returns the field that a task of this kind cannot do without: the
+// one that selects the kind or, in an object, its first member.
+func (k Kind) MainField() *Field {
+	f := FieldAt(k.String())
+	if f.IsObject() {
+		return f.Members[0]
+	}
+	return f
+}
+
+// SetKind removes the fields that this kind cannot have. If the kind is
+// selected by a bool it sets that; any other still needs its MainField.
+func (s *Spec) SetKind(kind Kind) {
+	for _, f := range topFields {
+		if !f.IsFor(kind) {
+			f.Set(s, f.New())
+		}
+	}
+	if f := kind.MainField(); f.Type == TypeBool {
+		f.Set(s, reflect.ValueOf(true))
+	}
+}
+
 // Kind returns the task's kind. A definition that selects none, such as that
 // of a deleted task, counts as a command.
 func (s *Spec) Kind() Kind {
@@ -81,8 +122,9 @@ func (s *Spec) Kind() Kind {
 // HasKind reports whether the definition says what to run.
 func (s *Spec) HasKind() bool { return kinds[s.Kind()].selected(s) }
 
-// Summary says what the task runs, without the values that may be credentials.
-func (s *Spec) Summary() string { return kinds[s.Kind()].summary(new(HideSpec(*s))) }
+// Summary says what the task runs. It may hold credentials, unless the
+// definition came from HideSpec.
+func (s *Spec) Summary() string { return kinds[s.Kind()].summary(s) }
 
 // Target condenses what a run is aimed at into one number: the host and port
 // of a request, or the name of a function. It is zero for a command.

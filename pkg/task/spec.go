@@ -7,6 +7,7 @@ import "time"
 
 // Spec is a task's definition, as a user wrote it. Runs never change it.
 // Unset fields stay unset, so that an export reads like the file it came from.
+// Each field has an entry in one of the files fields_*.go; see Field.
 type Spec struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
@@ -108,10 +109,3 @@ type Group struct {
 
 // DefaultGroupLimit holds for a group that tasks name but nobody declared.
 const DefaultGroupLimit = 1
-
-// Definitions is what a task file holds and what one apply writes.
-type Definitions struct {
-	Tasks    []Spec    `json:"tasks"`
-	Groups   []Group   `json:"groups,omitempty"`
-	Channels []Channel `json:"channels,omitempty"`
-}

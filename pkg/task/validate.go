@@ -11,28 +11,19 @@ import (
 	"github.com/tickrun/tickrun/pkg/secret"
 )
 
-// Limits of one file or apply, and of the names in it.
+// Limits of names and groups.
 const (
-	MaxTasks           = 200_000
-	MaxGroups          = 10_000
-	MaxChannels        = 1000
 	MaxGroupLimit      = 100_000
 	MaxNameLength      = 120 // characters, of a task
 	MaxShortNameLength = 64  // characters, of a tag, group, channel or label
-)
-
-// The sections of Definitions, by their JSON names.
-const (
-	SectionTasks    = "tasks"
-	SectionGroups   = "groups"
-	SectionChannels = "channels"
+	maxKeySize         = 256 // bytes, of a variable's, header's, method's or user's name
 )
 
 // Problem is one thing wrong with a definition. It never quotes a value that
 // could be a credential.
 type Problem struct {
 	Field   string `json:"field"`   // a JSON path such as "http.url" or "env.PATH"
-	Message string `json:"message"` // the cause and the mend
+	Message string `json:"message"` // the cause and the fix
 }
 
 func (p Problem) String() string {
@@ -51,7 +42,7 @@ type Fault struct {
 }
 
 func (f Fault) String() string {
-	entry := strings.TrimSuffix(f.Section, "s")
+	entry := EntryNoun(f.Section)
 	switch {
 	case f.Section == "" || f.Index < 0:
 		return f.Problem.String()
@@ -68,37 +59,6 @@ func Quote(text string) string {
 		return fmt.Sprintf("%.*q...", MaxNameLength/3, text)
 	}
 	return strconv.Quote(text)
-}
-
-// Validate returns every fault that can be found without the database.
-func (d *Definitions) Validate() []Fault {
-	return slices.Concat(
-		validateSection(SectionTasks, d.Tasks, MaxTasks, func(s *Spec) string { return s.Name }, (*Spec).Validate),
-		d.chainFaults(),
-		validateSection(SectionGroups, d.Groups, MaxGroups, func(g *Group) string { return g.Name }, (*Group).Validate),
-		validateSection(SectionChannels, d.Channels, MaxChannels, func(c *Channel) string { return c.Name }, (*Channel).Validate),
-	)
-}
-
-func validateSection[T any](section string, entries []T, limit int, nameOf func(*T) string, validate func(*T) []Problem) []Fault {
-	if len(entries) > limit {
-		return []Fault{{Section: section, Index: -1, Problem: Problem{
-			section, fmt.Sprintf("has %d entries; apply at most %d at once", len(entries), limit),
-		}}}
-	}
-	var faults []Fault
-	taken := make(map[string]bool, len(entries))
-	for i := range entries {
-		name, problems := nameOf(&entries[i]), validate(&entries[i])
-		if taken[name] && name != "" {
-			problems = append(problems, Problem{"name", "is used twice; rename or remove one of the two"})
-		}
-		taken[name] = true
-		for _, p := range problems {
-			faults = append(faults, Fault{section, i, name, p})
-		}
-	}
-	return faults
 }
 
 // Validate returns everything that is wrong with the group.
@@ -149,20 +109,11 @@ func (v *validator) name(field, name string, limit int) bool {
 // reorders the line that it is printed on.
 func isOneLine(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-	})
-}
-
-// names checks a list of distinct names.
-func (v *validator) names(field string, names []string, maxCount, maxLength int) {
-	if !v.count(field, len(names), maxCount) {
-		return
-	}
-	for i, name := range names {
-		if v.name(field, name, maxLength) && slices.Contains(names[:i], name) {
-			v.add(field, "lists %q twice; remove one", name)
+		if r <= unicode.MaxLatin1 {
+			return unicode.IsControl(r)
 		}
-	}
+		return unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	})
 }
 
 func (v *validator) count(field string, count, limit int) bool {
@@ -180,7 +131,7 @@ func (v *validator) text(field, text string, maxBytes int) bool {
 	case strings.ContainsRune(text, 0):
 		v.add(field, "holds a NUL byte; remove it")
 	case !utf8.ValidString(text):
-		v.add(field, "is not valid UTF-8; convert it")
+		v.add(field, "%v", ErrNotUTF8)
 	default:
 		return true
 	}
@@ -232,18 +183,36 @@ func checkChoice[T ~string](v *validator, field string, value T, valid ...T) boo
 	for i, word := range valid {
 		words[i] = string(word)
 	}
-	last := len(words) - 1
-	v.add(field, "cannot be %s; write %s or %s", Quote(string(value)), strings.Join(words[:last], ", "), words[last])
+	v.add(field, "cannot be %s; write %s", Quote(string(value)), Either(words))
 	return false
 }
 
-func checkChoices[T ~string](v *validator, field string, values []T, valid ...T) {
-	if !v.count(field, len(values), maxListEntries) {
-		return
+// key checks a variable's or header's name. It quotes a bad one only up to the
+// fault, because people type "NAME=value" there.
+func (v *validator) key(field, name, punctuation string) bool {
+	good := wordPrefix(name, punctuation)
+	switch {
+	case name == "":
+		v.add(field, "has an empty name; write NAME: value")
+	case good != name:
+		v.add(field, "a name holds %q after %s; write NAME: value, with only ASCII letters, digits and %s in the name",
+			[]rune(name[len(good):])[0], Quote(good), punctuation)
+	case len(name) > maxKeySize:
+		v.add(field, "a name has %d bytes; shorten it to %d", len(name), maxKeySize)
+	default:
+		return true
 	}
-	for i, value := range values {
-		if checkChoice(v, field, value, valid...) && slices.Contains(values[:i], value) {
-			v.add(field, "lists %q twice; remove one", value)
+	return false
+}
+
+// wordPrefix returns the start of text that is made of ASCII letters, digits
+// and the given punctuation.
+func wordPrefix(text, punctuation string) string {
+	for i, r := range text {
+		alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+		if !alphanumeric && !strings.ContainsRune(punctuation, r) {
+			return text[:i]
 		}
 	}
+	return text
 }
