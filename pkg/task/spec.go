@@ -3,7 +3,11 @@
 // here reads a clock or a database.
 package task
 
-import "time"
+import (
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/schedule"
+)
 
 // Spec is a task's definition, as a user wrote it. Runs never change it.
 // Unset fields stay unset, so that an export reads like the file it came from.
@@ -14,23 +18,34 @@ type Spec struct {
 	Tags        []string `json:"tags,omitempty"`
 	Enabled     *bool    `json:"enabled,omitempty"`
 
-	Schedule string     `json:"schedule,omitempty"`
-	Timezone string     `json:"timezone,omitempty"`
-	Jitter   Duration   `json:"jitter,omitempty"`
-	StartsAt *time.Time `json:"starts_at,omitempty"` // slots at or after it run
-	EndsAt   *time.Time `json:"ends_at,omitempty"`   // slots before it run
+	Schedule string            `json:"schedule,omitempty"`
+	Timezone string            `json:"timezone,omitempty"`
+	Calendar string            `json:"calendar,omitempty"`
+	OnDayOff schedule.OnDayOff `json:"on_day_off,omitempty"`
+	Jitter   Duration          `json:"jitter,omitempty"`
+	StartsAt *time.Time        `json:"starts_at,omitempty"` // slots at or after it run
+	EndsAt   *time.Time        `json:"ends_at,omitempty"`   // slots before it run
 
 	After        []string `json:"after,omitempty"`
 	AfterFailure []string `json:"after_failure,omitempty"`
 
-	Command string            `json:"command,omitempty"`
-	Dir     string            `json:"dir,omitempty"` // ~ is the home of the user that it runs as
-	Env     map[string]string `json:"env,omitempty"`
-	Shell   string            `json:"shell,omitempty"`
-	Stdin   string            `json:"stdin,omitempty"`
-	User    string            `json:"user,omitempty"`
-	HTTP    *HTTP             `json:"http,omitempty"`
-	Func    string            `json:"func,omitempty"`
+	Command  string            `json:"command,omitempty"`
+	Dir      string            `json:"dir,omitempty"` // ~ is the home of the user that it runs as
+	Env      map[string]string `json:"env,omitempty"`
+	Shell    string            `json:"shell,omitempty"`
+	Stdin    string            `json:"stdin,omitempty"`
+	User     string            `json:"user,omitempty"`
+	HTTP     *HTTP             `json:"http,omitempty"`
+	Func     string            `json:"func,omitempty"`
+	External bool              `json:"external,omitempty"`
+
+	Params  []Param  `json:"params,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
+
+	SucceedOn  []int            `json:"succeed_on,omitempty"` // exit codes, or HTTP statuses
+	NoWorkOn   []int            `json:"no_work_on,omitempty"`
+	Background BackgroundPolicy `json:"background,omitempty"`
+	MaxMemory  Size             `json:"max_memory,omitempty"`
 
 	Timeout    Duration  `json:"timeout,omitempty"`
 	Retries    int       `json:"retries,omitempty"`
@@ -62,7 +77,36 @@ type HTTP struct {
 	Body    string            `json:"body,omitempty"`
 	// GoogleAudience asks for a Google ID token with this audience.
 	GoogleAudience string `json:"google_audience,omitempty"`
+	Expect         string `json:"expect,omitempty"`
+	Async          bool   `json:"async,omitempty"`
+	TLS            *TLS   `json:"tls,omitempty"`
 }
+
+// TLS is a private authority and a client certificate, each as PEM text.
+type TLS struct {
+	CA   string `json:"ca,omitempty"`
+	Cert string `json:"cert,omitempty"`
+	Key  string `json:"key,omitempty"`
+}
+
+// Param is a value that an operator may give to a run.
+type Param struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Pattern     string   `json:"pattern,omitempty"`
+	Choices     []string `json:"choices,omitempty"`
+	// Default is a pointer because an empty one differs from none.
+	Default *string `json:"default,omitempty"`
+}
+
+// BackgroundPolicy says what becomes of the processes that a command's shell leaves.
+type BackgroundPolicy string
+
+// The background policies.
+const (
+	BackgroundWait  BackgroundPolicy = "wait" // the default
+	BackgroundLeave BackgroundPolicy = "leave"
+)
 
 // MissedPolicy says what becomes of slots that no tick started on time.
 type MissedPolicy string
