@@ -13,62 +13,67 @@ import (
 // retryEvery is the pause before a failed write is tried again.
 const retryEvery = 200 * time.Millisecond
 
-var errWedged = errors.New("this node cannot finish a run, and claims no more; restart it")
+var (
+	errWedged = errors.New("this node cannot finish a run, and claims no more; restart it")
+	errNoRoom = errors.New("this node has no room for more runs")
+)
 
-// claim takes as many tasks as the lane can start promptly, and starts them. If
-// that is none, it returns a channel that closes when there is room.
-func (e *Engine) claim(t *Tick, lane *lane, reach store.ClaimFilter) (claimed store.Claimed, full <-chan struct{}, err error) {
+// claim takes as many tasks as the lane can start promptly, and starts them.
+// After errNoRoom, the tick's room signal tells when to try again.
+func (e *Engine) claim(t *Tick, lane *lane, filter store.ClaimFilter) (claimed store.Claimed, err error) {
 	e.claiming.Lock()
 	defer e.claiming.Unlock()
-	limit, full := lane.room(&reach)
-	if limit == 0 {
-		return claimed, full, nil
+	limit, busy := lane.room(t.room)
+	if limit == 0 || !e.recorder.hasRoom(t.room) {
+		return claimed, errNoRoom
 	}
-	if full := e.recorder.backlog(); full != nil {
-		return claimed, full, nil
-	}
+	filter.Busy = busy
 	if e.Draining() {
-		return claimed, nil, nil
+		return claimed, nil
 	}
 	if e.condition.wedge() != nil {
-		return claimed, nil, errWedged
+		return claimed, errWedged
 	}
 	defer func() { e.condition.noteClaim(err) }()
 	lease, err := e.liveLease()
 	if err != nil {
-		return claimed, nil, err
+		return claimed, err
 	}
 	lease.claiming.Store(true)
 	defer lease.claiming.Store(false)
 
 	// A later renewal proves nothing of these runs: they may have been swept before it.
 	renewal := lease.latest.Load()
-	claimed, err = e.store.Claim(context.Background(), lease.holder, reach, limit)
+	claimed, err = e.store.Claim(context.Background(), lease.holder, filter, limit)
 	if errors.Is(err, store.ErrInDoubt) {
 		renewal, err = e.confirm(lease, &claimed)
 	}
 	if errors.Is(err, store.ErrLeaseLost) {
 		// Renewing either brings the lease back or ends it, for the next claim.
-		if err = lease.renew(); errors.Is(err, store.ErrLeaseLost) {
+		err = lease.renew()
+		if errors.Is(err, store.ErrLeaseLost) {
 			err = nil
 		}
-		return store.Claimed{}, nil, err
+		return store.Claimed{}, err
 	}
 	if err != nil {
-		return store.Claimed{}, nil, fmt.Errorf("claim: %w", err)
+		return store.Claimed{}, fmt.Errorf("claim: %w", err)
 	}
 
 	runs := make([]*run, len(claimed.Tasks))
 	for i, task := range claimed.Tasks {
 		permit := executor.NewPermit(renewal.permitEnd(task))
-		runs[i] = &run{task: task, tick: t, lease: lease, permit: permit, clock: claimed.Clock, target: task.Spec.Target()}
+		runs[i] = &run{
+			task: task, tick: t, lease: lease, permit: permit,
+			clock: claimed.Clock, target: task.Spec.Target(),
+		}
 	}
 	runs = e.held.add(runs)
 	lease.catchUp(runs, renewal)
-	t.claimed(len(runs), nil)
+	t.addRuns(len(runs))
 	e.recorder.expect(len(runs))
 	lane.start(runs, claimed.More)
-	return claimed, nil, nil
+	return claimed, nil
 }
 
 // catchUp applies to new runs what has become of the lease since a renewal.

@@ -89,7 +89,7 @@ type Engine struct {
 
 	admitting sync.Mutex // orders new ticks against Drain
 	ticks     sync.WaitGroup
-	openTicks [tickKinds]atomic.Int64
+	openTicks [origins]atomic.Int64
 
 	announcing, pinging throttle
 }

@@ -75,7 +75,8 @@ func newFixture(t *testing.T, url string) *fixture {
 }
 
 func (f *fixture) open(url string, lease time.Duration) *store.Store {
-	db, err := store.Open(f.t.Context(), store.Options{URL: url, Lease: lease, Pool: 4, Clock: func(now task.Time) task.Time { return now + task.Time(f.skew.Load()) }})
+	skewed := func(now task.Time) task.Time { return now + task.Time(f.skew.Load()) }
+	db, err := store.Open(f.t.Context(), store.Options{URL: url, Lease: lease, Pool: 4, Clock: skewed})
 	f.check(err)
 	f.t.Cleanup(func() { f.check(db.Close()) })
 	return db
@@ -106,7 +107,8 @@ func (f *fixture) execute(statements ...string) {
 }
 
 func (f *fixture) node(o Options) *Engine {
-	if o.Node = "node"; o.Store == nil {
+	o.Node = "node"
+	if o.Store == nil {
 		o.Store = f.open(f.url, 0)
 	}
 	if o.Kinds == nil {
@@ -139,7 +141,9 @@ func (f *fixture) many(n int, path string) []task.Spec {
 // due defines tasks and sets the clock just after their first slot.
 func (f *fixture) due(specs ...task.Spec) {
 	f.t.Helper()
-	f.check(f.db.Update(f.t.Context(), func(tx *store.Tx) error { return errors.Join(tx.LockDefinitions(), tx.Define(specs)) }))
+	f.check(f.db.Update(f.t.Context(), func(tx *store.Tx) error {
+		return errors.Join(tx.LockDefinitions(), tx.Define(specs))
+	}))
 	f.setClock("12:00:01")
 }
 

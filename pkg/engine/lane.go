@@ -6,180 +6,179 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/executor"
-	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// paceEvery is how often a lane with a queue checks that it is moving.
-const paceEvery = 10 * time.Millisecond
-
-// habits is how a lane claims and starts its kind of run.
-type habits struct {
-	// Quick targets go fastest with few workers, and slow ones need many. So a
-	// lane starts with a crew, and adds workers only to make up its pace: the
-	// least number of starts in each interval.
-	crew, pace int
-	// Claims grow from firstClaim to maxClaim while a burst lasts, but only to
-	// slowClaim while no run ends. A small one starts sooner, and leaves other
-	// nodes a share.
-	firstClaim, slowClaim, maxClaim int
-	// lowWater is a queue that lasts about as long as the next claim takes.
-	lowWater int
-}
-
-var (
-	lightHabits   = habits{crew: 48, pace: 96, firstClaim: 64, slowClaim: 1000, maxClaim: 1000, lowWater: 900}
-	forkingHabits = habits{crew: 32, pace: 8, firstClaim: 16, slowClaim: 32, maxClaim: 128, lowWater: 32}
+// Quick runs go fastest on a few workers, and slow ones need a worker each. So a
+// lane starts with baseWorkers, and adds more only while fewer than a batch of
+// its queued runs start in each rampEvery.
+const (
+	baseWorkers = 48
+	rampEvery   = 10 * time.Millisecond
 )
+
+// batchOf is a twentieth of the cap, so that slow runs fill it in 200 ms.
+func batchOf(limit int) int { return min(max(limit/20, 12), 100) }
 
 // lane runs the claimed runs of one kind, at most limit at once.
 type lane struct {
-	habits
 	kind    task.Kind
 	limit   int
+	batch   int
 	execute func(*run)
 
 	mu        sync.Mutex
 	queue     []*run
 	workers   int
-	byTarget  map[int64]int // runs in flight
-	started   int           // since the interval began
-	pacing    bool          // an interval is under way
-	pacedAt   time.Time
+	byTarget  map[int64]int // runs in flight that have a target
+	ramping   bool          // an interval of the ramp is under way
+	started   int           // runs, since that interval began
 	claimSize int
-	ended     bool          // a run has, since the last claim
-	relief    chan struct{} // closed once there is room again; nil if nobody waits
+	anyEnded  bool // since the last claim
+	waiters   waiters
 }
 
 func newLane(traits executor.Traits, execute func(*run)) *lane {
-	l := &lane{habits: lightHabits, kind: traits.Kind, limit: traits.Limit, execute: execute, byTarget: map[int64]int{}}
-	if traits.Forks {
-		l.habits = forkingHabits
+	batch := batchOf(traits.Limit)
+	return &lane{
+		kind: traits.Kind, limit: traits.Limit, batch: batch, execute: execute,
+		byTarget: map[int64]int{}, claimSize: batch, waiters: waiters{},
 	}
-	l.claimSize = l.firstClaim
-	return l
 }
 
 func (l *lane) inFlight() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.workers + len(l.queue)
+	return l.limit - l.freeLocked()
 }
 
-// room is how many runs to claim now, and notes in reach which targets must wait.
-// With none, the channel tells when to ask again.
-func (l *lane) room(reach *store.ClaimFilter) (int, <-chan struct{}) {
+func (l *lane) freeLocked() int { return l.limit - l.workers - len(l.queue) }
+
+// room returns how many runs to claim now, and the targets to pass over. If that
+// is no run, it sends wake when there is room.
+func (l *lane) room(wake signal) (runs int, busy []int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if room := l.roomLocked(); room > 0 {
-		var share int
-		reach.Busy, share = l.sharesLocked()
-		return min(room, share), nil
+	if !l.hasRoomLocked() {
+		l.waiters.add(wake)
+		return 0, nil
 	}
-	return 0, l.reliefLocked()
+	busy, most := l.sharesLocked()
+	return min(l.claimSize, most), busy
 }
 
-// busy lists the targets that must wait. The channel tells when to ask again.
-func (l *lane) busy() ([]int64, <-chan struct{}) {
+// hasRoomLocked never counts on a run ending: all that is claimed can start. One
+// claim's worth may wait in the queue, so that workers are busy during the next.
+func (l *lane) hasRoomLocked() bool { return l.freeLocked() > 0 && len(l.queue) <= l.claimSize }
+
+// busyTargets lists the targets that have their share.
+func (l *lane) busyTargets() []int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	busy, _ := l.sharesLocked()
-	return busy, l.reliefLocked()
+	return busy
+}
+
+// stillBusy reports whether just these targets have their share. If so, it sends
+// wake when that may have changed.
+func (l *lane) stillBusy(targets []int64, wake signal) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	busy, _ := l.sharesLocked()
+	if !slices.Equal(busy, targets) {
+		return false
+	}
+	l.waiters.add(wake)
+	return true
 }
 
 // sharesLocked returns the targets that have their share, and how many more runs
 // any other may have. A target's share is nine tenths of what the others leave,
 // so hosts that hang, however many requests they are due, leave room for the rest.
-func (l *lane) sharesLocked() (busy []int64, more int) {
-	free := l.limit - l.workers - len(l.queue)
-	if l.byTarget[0] > 0 { // runs without a target share nothing
-		return nil, free
-	}
-	more = free - free/10
+func (l *lane) sharesLocked() (busy []int64, most int) {
+	free := l.freeLocked()
+	most = free - free/10
 	for target, own := range l.byTarget {
 		if left := free - (free+own)/10; left > 0 {
-			more = min(more, left)
+			most = min(most, left)
 		} else {
 			busy = append(busy, target)
 		}
 	}
 	slices.Sort(busy)
-	return busy, more
+	return busy, most
 }
 
-func (l *lane) reliefLocked() <-chan struct{} {
-	if l.relief == nil {
-		l.relief = make(chan struct{})
+// nextClaimSizeLocked starts a burst with a small claim, whose runs start soon.
+// Large claims cost less for each run, but while no run ends they stay small, to
+// leave other nodes their part of slow work.
+func (l *lane) nextClaimSizeLocked(more bool) int {
+	switch {
+	case !more:
+		return l.batch
+	case !l.anyEnded:
+		return 2 * l.batch
 	}
-	return l.relief
+	return min(4*l.claimSize, 10*l.batch)
 }
 
-// roomLocked never counts on a run ending: all that is claimed can start.
-func (l *lane) roomLocked() int {
-	if len(l.queue) > l.lowWater {
-		return 0
-	}
-	return min(l.claimSize, l.limit-l.workers-len(l.queue))
-}
-
-// start queues runs. more says whether the claim left others behind.
+// start queues a claim's runs. more says whether the claim left others behind.
 func (l *lane) start(runs []*run, more bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case !more:
-		l.claimSize = l.firstClaim
-	case l.ended:
-		l.claimSize = min(4*l.claimSize, l.maxClaim)
-	default:
-		l.claimSize = min(4*l.claimSize, l.slowClaim)
-	}
+	l.claimSize = l.nextClaimSizeLocked(more)
+	l.anyEnded = false
 	for _, r := range runs {
-		l.byTarget[r.target]++
+		if r.target != 0 {
+			l.byTarget[r.target]++
+		}
 	}
-	l.queue, l.ended = append(l.queue, runs...), false
-	wanted := l.crew - l.workers
-	if !l.pacing {
+	l.queue = append(l.queue, runs...)
+	wanted := baseWorkers - l.workers
+	if !l.ramping {
 		// The workers there are may all be held by slow runs.
-		wanted = max(wanted, min(l.crew, l.pace))
+		wanted = max(wanted, min(baseWorkers, l.batch))
 	}
 	l.addWorkersLocked(wanted)
 }
 
 // addWorkersLocked starts up to n queued runs, each on a worker of its own, and
-// has the pace checked if some are left.
+// goes on with the ramp if some are left.
 func (l *lane) addWorkersLocked(n int) {
 	for range min(n, len(l.queue)) {
 		l.workers++
 		go l.work(l.takeLocked())
 	}
-	if len(l.queue) > 0 && !l.pacing {
-		l.pacing, l.pacedAt, l.started = true, time.Now(), 0
-		time.AfterFunc(paceEvery, l.checkPace)
+	if len(l.queue) > 0 && !l.ramping {
+		l.ramping = true
+		l.started = 0
+		began := time.Now()
+		time.AfterFunc(rampEvery, func() { l.ramp(time.Since(began)) })
 	}
 }
 
-func (l *lane) checkPace() {
+// ramp makes up the starts that an interval fell short of. On a busy machine the
+// interval runs long, and owes more.
+func (l *lane) ramp(interval time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.pacing = false
-	// On a busy machine the interval runs long, and owes more starts.
-	owed := l.pace * int(time.Since(l.pacedAt)) / int(paceEvery)
-	l.addWorkersLocked(min(owed-l.started, 4*l.pace))
+	l.ramping = false
+	owed := int(time.Duration(l.batch) * interval / rampEvery)
+	l.addWorkersLocked(min(owed-l.started, 4*l.batch))
 }
 
 func (l *lane) takeLocked() *run {
 	r := l.queue[0]
-	l.queue[0], l.queue = nil, l.queue[1:]
+	l.queue[0] = nil
+	l.queue = l.queue[1:]
 	l.started++
-	l.relieveLocked()
+	l.offerRoomLocked()
 	return r
 }
 
-func (l *lane) relieveLocked() {
-	if l.relief != nil && l.roomLocked() > 0 {
-		close(l.relief)
-		l.relief = nil
+func (l *lane) offerRoomLocked() {
+	if len(l.waiters) > 0 && l.hasRoomLocked() {
+		l.waiters.wake()
 	}
 }
 
@@ -189,18 +188,20 @@ func (l *lane) work(r *run) {
 	}
 }
 
+// next returns the run for a worker that has finished one, or nil to end it.
 func (l *lane) next(done *run) *run {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.ended = true
-	l.byTarget[done.target]--
-	if l.byTarget[done.target] == 0 {
+	l.anyEnded = true
+	if l.byTarget[done.target] > 1 {
+		l.byTarget[done.target]--
+	} else {
 		delete(l.byTarget, done.target)
 	}
 	if len(l.queue) > 0 {
 		return l.takeLocked()
 	}
 	l.workers--
-	l.relieveLocked()
+	l.offerRoomLocked()
 	return nil
 }

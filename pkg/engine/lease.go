@@ -46,7 +46,8 @@ func (e *Engine) sixthOfLease() time.Duration { return e.store.LeaseDuration() /
 func (e *Engine) liveLease() (*lease, error) {
 	if l := e.lease; l != nil && !l.ended.Load() {
 		// While there are runs the keeper renews, and claims need not wait for it.
-		if age := l.age(); age < e.sixthOfLease() || age < 3*e.sixthOfLease() && !l.idle() {
+		age := l.age()
+		if age < e.sixthOfLease() || age < 3*e.sixthOfLease() && !l.idle() {
 			return l, nil
 		}
 		if err := l.renew(); !errors.Is(err, store.ErrLeaseLost) {
@@ -108,9 +109,9 @@ func (l *lease) renew() error {
 // releases it once it has long held none.
 func (l *lease) keep() {
 	e, failing := l.engine, false
-	step := min(e.sixthOfLease()/4, retryEvery)
-	for ; !l.ended.Load(); time.Sleep(step) {
-		if l.age() < e.sixthOfLease()-step && !l.renewSoon.Load() {
+	every := min(e.sixthOfLease()/4, retryEvery)
+	for ; !l.ended.Load(); time.Sleep(every) {
+		if l.age() < e.sixthOfLease()-every && !l.renewSoon.Load() {
 			continue
 		}
 		if l.idle() && !l.claiming.Load() {
@@ -175,12 +176,12 @@ func (l *lease) end(why string) {
 // running across the cluster for as long as this process renews.
 func (l *lease) giveUpIfWedged() {
 	e := l.engine
-	patience := 2*e.store.LeaseDuration() + task.KillGrace
-	if time.Since(e.condition.excusedAt()) < patience {
+	allowed := 2*e.store.LeaseDuration() + task.KillGrace
+	if time.Since(e.condition.excusedAt()) < allowed {
 		return
 	}
 	for _, r := range e.held.under(l) {
-		if r.overdueBy() > patience {
+		if r.overdueBy() > allowed {
 			e.condition.noteWedged(r)
 			l.end("the node gave up its lease")
 			e.log.Error("cannot finish a run, and gave up the lease", "task", r.task.Spec.Name, "number", r.id().Number)

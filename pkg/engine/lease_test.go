@@ -16,7 +16,8 @@ import (
 // eachServer gives a test a way to break the connections of one node.
 func eachServer(t *testing.T, test func(*fixture, *databases.Proxy)) {
 	t.Parallel()
-	for name, database := range map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL} {
+	servers := map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL}
+	for name, database := range servers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, database(t))

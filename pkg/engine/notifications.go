@@ -13,16 +13,11 @@ import (
 // backlogTime is how long one round goes on sending a channel's backlog.
 const backlogTime = 10 * time.Second
 
-// deliver sends each channel the events that are waiting for it. A patient
-// caller has just caused some, and waits out a healthy channel's pacing rather
-// than leave them to the next tick.
-func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
-	outbox, err := e.store.PeekOutbox(ctx)
-	for reportOverdue && err == nil && outbox.Overdue {
-		if reportOverdue, err = e.store.TellOverdue(ctx); err == nil {
-			outbox, err = e.store.PeekOutbox(ctx)
-		}
-	}
+// deliver sends each channel the events that are waiting for it. A caller that
+// has just caused some waits out a healthy channel's pacing, rather than leave
+// them to the next tick.
+func (e *Engine) deliver(ctx context.Context, causedEvents, reportOverdue bool) {
+	outbox, err := e.peekOutbox(ctx, reportOverdue)
 	if err != nil {
 		e.log.Warn("cannot look for notifications", "error", err)
 		return
@@ -30,7 +25,7 @@ func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
 	var channels sync.WaitGroup
 	for _, channel := range outbox.Waiting {
 		wait := outbox.Clock.Until(channel.NextAt)
-		if wait > 0 && (!patient || channel.Failures > 0 || wait > notify.MinInterval) {
+		if wait > 0 && (!causedEvents || channel.Failures > 0 || wait > notify.MinInterval) {
 			continue
 		}
 		channels.Go(func() {
@@ -45,6 +40,20 @@ func (e *Engine) deliver(ctx context.Context, patient, reportOverdue bool) {
 		})
 	}
 	channels.Wait()
+}
+
+// peekOutbox first puts the overdue tasks in the outbox, if it is to report them.
+func (e *Engine) peekOutbox(ctx context.Context, reportOverdue bool) (store.Outbox, error) {
+	for {
+		outbox, err := e.store.PeekOutbox(ctx)
+		if err != nil || !reportOverdue || !outbox.Overdue {
+			return outbox, err
+		}
+		reportOverdue, err = e.store.TellOverdue(ctx)
+		if err != nil {
+			return outbox, err
+		}
+	}
 }
 
 // send sends one message, or several if a webhook has more waiting than one holds.

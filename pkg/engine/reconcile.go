@@ -58,13 +58,14 @@ func (l *lease) differences() (strays []store.RunID, unknown []*run, err error) 
 	var doubtful []*task.Task
 	for _, r := range unmatched {
 		if !r.ended.Load() {
-			unknown, doubtful = append(unknown, r), append(doubtful, r.task)
+			unknown = append(unknown, r)
+			doubtful = append(doubtful, r.task)
 		}
 	}
 	if len(unknown) == 0 {
 		return strays, nil, nil
 	}
-	// A second look by id: a clock that has just gone back hides runs from the first.
+	// Ask again by id: a clock that has just gone back hides runs from the first.
 	confirmed, err := e.store.Confirm(ctx, l.holder.Lease, doubtful)
 	return strays, slices.DeleteFunc(unknown, func(r *run) bool { return slices.Contains(confirmed, r.task) }), err
 }

@@ -8,9 +8,9 @@ import (
 
 const (
 	// A finished run waits for others to share its commit: until none has come
-	// for a lull, at most gatherFor, or until there are enough. Groups shrink
+	// for gatherGap, at most gatherFor, or until there are enough. Groups shrink
 	// towards the end of a burst, so that the last is quickly written.
-	lull, gatherFor       = 10 * time.Millisecond, 100 * time.Millisecond
+	gatherGap, gatherFor  = 10 * time.Millisecond, 100 * time.Millisecond
 	enoughRuns, groupRuns = 200, 1000
 	// Past these backlogs, claims wait for the database, and then workers do.
 	backlogRuns  = 2 * groupRuns
@@ -20,17 +20,19 @@ const (
 // recorder writes finished runs in groups. Its goroutine lives only while there are some.
 type recorder struct {
 	engine *Engine
-	ready  chan struct{} // a group is full, or no other run is coming
+	ready  signal // a group is full, or no other run is coming
 
 	mu       sync.Mutex
 	pending  []*run
 	bytes    int
 	expected int // runs claimed and not yet finished
 	writing  bool
-	relief   chan struct{} // closed when a group has been taken; nil if nobody waits
+	waiters  waiters // for the next group to be taken
 }
 
-func newRecorder(e *Engine) *recorder { return &recorder{engine: e, ready: make(chan struct{}, 1)} }
+func newRecorder(e *Engine) *recorder {
+	return &recorder{engine: e, ready: newSignal(), waiters: waiters{}}
+}
 
 func (r *recorder) expect(runs int) {
 	r.mu.Lock()
@@ -38,21 +40,16 @@ func (r *recorder) expect(runs int) {
 	r.expected += runs
 }
 
-// backlog returns nil, or a channel to wait on before claiming more.
-func (r *recorder) backlog() <-chan struct{} {
+// hasRoom reports whether the backlog allows another claim. If not, it sends
+// wake when the backlog has shrunk.
+func (r *recorder) hasRoom(wake signal) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.pending) < backlogRuns {
-		return nil
+		return true
 	}
-	return r.reliefLocked()
-}
-
-func (r *recorder) reliefLocked() <-chan struct{} {
-	if r.relief == nil {
-		r.relief = make(chan struct{})
-	}
-	return r.relief
+	r.waiters.add(wake)
+	return false
 }
 
 func (r *recorder) add(finished *run) {
@@ -61,27 +58,25 @@ func (r *recorder) add(finished *run) {
 	r.bytes += len(finished.ending.Output.Kept)
 	r.expected--
 	if r.completeLocked() {
-		select {
-		case r.ready <- struct{}{}:
-		default:
-		}
+		r.ready.send()
 	}
 	if !r.writing {
 		r.writing = true
 		go r.writeAll()
 	}
-	var relief <-chan struct{}
-	if r.bytes >= backlogBytes {
-		relief = r.reliefLocked()
+	if r.bytes < backlogBytes {
+		r.mu.Unlock()
+		return
 	}
+	shrunk := newSignal()
+	r.waiters.add(shrunk)
 	r.mu.Unlock()
-	if relief != nil {
-		<-relief
-	}
+	<-shrunk
 }
 
 func (r *recorder) completeLocked() bool {
-	return r.expected == 0 || len(r.pending) >= min(max(r.expected, enoughRuns), groupRuns) || r.bytes >= backlogBytes/2
+	enough := min(max(r.expected, enoughRuns), groupRuns)
+	return r.expected == 0 || len(r.pending) >= enough || r.bytes >= backlogBytes/2
 }
 
 func (r *recorder) writeAll() {
@@ -97,16 +92,14 @@ func (r *recorder) gather() []*run {
 		r.writing = false
 		return nil
 	}
-	select {
-	case <-r.ready:
-	default:
-	}
-	for began, seen := time.Now(), 0; !r.completeLocked() && len(r.pending) > seen && time.Since(began) < gatherFor; {
+	r.ready.take()
+	began := time.Now()
+	for seen := 0; !r.completeLocked() && len(r.pending) > seen && time.Since(began) < gatherFor; {
 		seen = len(r.pending)
 		r.mu.Unlock()
 		select {
 		case <-r.ready:
-		case <-time.After(lull):
+		case <-time.After(gatherGap):
 		}
 		r.mu.Lock()
 	}
@@ -115,9 +108,6 @@ func (r *recorder) gather() []*run {
 	for _, finished := range group {
 		r.bytes -= len(finished.ending.Output.Kept)
 	}
-	if r.relief != nil {
-		close(r.relief)
-		r.relief = nil
-	}
+	r.waiters.wake()
 	return group
 }

@@ -15,35 +15,37 @@ const maxOpenTicks = 1000
 // TickResult counts what a tick did. Failed is every run that did not succeed.
 type TickResult struct{ Claimed, Succeeded, Failed, Swept int }
 
-type tickKind int
+// origin is what asked for a tick.
+type origin int
 
 const (
-	fromTicker tickKind = iota
+	fromTicker origin = iota
 	// fromSelf stays open for its whole window, and then leaves to its successor
 	// whatever it could not claim.
 	fromSelf
 	// fromPerson serves given tasks and what follows from them, and no schedule.
 	fromPerson
-	tickKinds
+	origins // counts them
 )
 
 // Tick is a tick under way. It goes on whether or not anybody waits for it.
 type Tick struct {
 	engine *Engine
-	kind   tickKind
+	origin origin
 	done   chan struct{}
 	// recorded wakes the tick when recording its runs has given it more to do.
-	recorded chan struct{}
+	recorded signal
+	// room wakes it when the node may be able to start what it could not.
+	room signal
 
 	horizon, deadline task.Time
 	// leave gives up the tick's place among those that are open.
 	leave func()
 
 	// These belong to the tick's goroutine; see loop.go.
-	clock   store.Clock
-	sweepAt task.Time // when to sweep again, or zero
-	outlook outlook
-	chores  chores
+	clock        store.Clock
+	state        tickState
+	housekeeping housekeeping
 
 	mu       sync.Mutex
 	active   int // runs claimed and not yet recorded
@@ -75,98 +77,115 @@ func (t *Tick) Wait() (TickResult, error) {
 	return t.result, t.err
 }
 
-func (e *Engine) begin(ctx context.Context, kind tickKind, window *time.Duration, followOn []int64) (*Tick, error) {
-	if err := e.admit(kind); err != nil {
+func (e *Engine) begin(ctx context.Context, from origin, window *time.Duration, followOn []int64) (*Tick, error) {
+	if err := e.admit(from); err != nil {
 		return nil, err
 	}
-	t := &Tick{engine: e, kind: kind, followOn: followOn, done: make(chan struct{}), recorded: make(chan struct{}, 1)}
-	t.leave = sync.OnceFunc(func() { e.openTicks[kind].Add(-1) })
-	t.chores.ctx, t.chores.cancel = e.budget.context()
+	t := &Tick{
+		engine: e, origin: from, followOn: followOn,
+		done: make(chan struct{}), recorded: newSignal(), room: newSignal(),
+	}
+	t.leave = sync.OnceFunc(func() { e.openTicks[from].Add(-1) })
+	t.housekeeping.ctx, t.housekeeping.cancel = e.budget.context()
 	if err := t.open(ctx, window); err != nil {
 		t.close()
 		return nil, err
 	}
-	go func() {
-		defer t.close()
-		if kind == fromTicker {
-			// Past its window a tick stays only for its runs, and those are capped.
-			defer time.AfterFunc(max(t.clock.Until(t.horizon), time.Minute), t.leave).Stop()
-		}
-		t.loop()
-		t.finishChores()
-		if kind == fromTicker {
-			e.log.Info("tick", "claimed", t.result.Claimed, "succeeded", t.result.Succeeded, "failed", t.result.Failed, "swept", t.result.Swept)
-		}
-	}()
+	go t.run()
 	return t, nil
 }
 
-func (e *Engine) admit(kind tickKind) error {
+func (t *Tick) run() {
+	defer t.close()
+	if t.origin == fromTicker {
+		// Past its window a tick stays only for its runs, and those are capped.
+		leaving := time.AfterFunc(max(t.clock.Until(t.horizon), time.Minute), t.leave)
+		defer leaving.Stop()
+	}
+	// After the loop no run is left that could write t.err or t.result.
+	if err := t.loop(); err != nil {
+		t.err = err
+	}
+	t.finishHousekeeping()
+	if t.origin == fromTicker {
+		r := t.result
+		t.engine.log.Info("tick", "claimed", r.Claimed, "succeeded", r.Succeeded, "failed", r.Failed, "swept", r.Swept)
+	}
+}
+
+func (e *Engine) admit(from origin) error {
 	e.admitting.Lock()
 	defer e.admitting.Unlock()
 	if e.Draining() {
 		return ErrDraining
 	}
-	// Each kind has its own count, so that manual runs cannot shut ticks out.
-	if kind != fromSelf && e.openTicks[kind].Load() >= maxOpenTicks {
+	// Each origin has its own count, so that manual runs cannot shut ticks out.
+	if from != fromSelf && e.openTicks[from].Load() >= maxOpenTicks {
 		return ErrBusy
 	}
-	e.openTicks[kind].Add(1)
+	e.openTicks[from].Add(1)
 	e.ticks.Add(1)
 	return nil
 }
 
 func (t *Tick) close() {
-	t.chores.cancel()
+	t.housekeeping.cancel()
 	t.leave()
 	close(t.done)
 	t.engine.ticks.Done()
 }
 
 func (t *Tick) open(ctx context.Context, window *time.Duration) error {
-	e := t.engine
-	if err := t.sweep(ctx); err != nil {
+	again, err := t.sweep(ctx)
+	if err != nil {
 		return fmt.Errorf("tick: %w", err)
 	}
 	now := t.clock.Now()
-	t.deadline = e.budget.deadline(now)
-	if t.horizon = defaultHorizon(now); window != nil {
+	t.horizon = defaultHorizon(now)
+	if window != nil {
 		t.horizon = now.Add(min(*window, MaxWindow))
 	}
+	t.deadline = t.engine.budget.deadline(now)
 	if t.deadline != 0 {
 		t.horizon = min(t.horizon, t.deadline)
 	}
-	t.chores.last = time.Now()
+	t.state = tickState{origin: t.origin, horizon: t.horizon}
+	if t.origin != fromPerson {
+		t.state.sweepAt = again
+	}
+	t.housekeeping.last = time.Now()
 	return nil
 }
 
-func (t *Tick) sweep(ctx context.Context) error {
+// sweep returns when to sweep again for leases that were given time to renew, or zero.
+func (t *Tick) sweep(ctx context.Context) (again task.Time, err error) {
 	swept, err := t.engine.store.Sweep(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for i := range swept.Lost {
 		t.engine.logRun(&swept.Lost[i])
 	}
-	t.clock, t.sweepAt = swept.Clock, swept.Again
-	if t.kind == fromPerson {
-		t.sweepAt = 0
-	}
+	t.clock = swept.Clock
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.result.Swept += len(swept.Lost)
 	t.events = t.events || len(swept.Lost) > 0
 	t.followOn = append(t.followOn, swept.FollowOn...)
-	return nil
+	return swept.Again, nil
 }
 
-// claimed and settled keep count of the tick's runs.
-func (t *Tick) claimed(runs int, followOn []int64) {
+func (t *Tick) addRuns(runs int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.active += runs
 	t.result.Claimed += runs
-	t.followOn = append(t.followOn, followOn...)
+}
+
+func (t *Tick) addFollowOns(taskIDs []int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.followOn = append(t.followOn, taskIDs...)
 }
 
 // settlement is what became of some of a tick's runs.
@@ -189,12 +208,8 @@ func (t *Tick) settled(s *settlement) {
 	if s.err != nil {
 		t.err = s.err
 	}
-	if t.active > 0 && !s.dueAgain && !s.events && len(s.followOn) == 0 {
-		return
-	}
-	select {
-	case t.recorded <- struct{}{}:
-	default:
+	if t.active == 0 || s.dueAgain || s.events || len(s.followOn) > 0 {
+		t.recorded.send()
 	}
 }
 
@@ -210,7 +225,8 @@ func (e *Engine) SelfTick() {
 		if err != nil && !failing && !e.Draining() {
 			e.log.Error("cannot tick", "error", err)
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			next = time.After(time.Second)
 		}
 		select {

@@ -108,7 +108,13 @@ func TestWindowAndBudgetArithmetic(t *testing.T) {
 			t.Errorf("a tick at %+dms ends at %dms, want %d", offset, got, want)
 		}
 	}
-	for limit, want := range map[time.Duration]time.Duration{0: time.Hour, 5 * time.Minute: 231 * time.Second, 27 * time.Second: 5 * time.Second, 3 * time.Hour: time.Hour} {
+	timeouts := map[time.Duration]time.Duration{
+		0:                time.Hour,
+		27 * time.Second: 5 * time.Second,
+		5 * time.Minute:  231 * time.Second,
+		3 * time.Hour:    time.Hour,
+	}
+	for limit, want := range timeouts {
 		if got := budget(limit).defaultTimeout(); got != want {
 			t.Errorf("under a budget of %s the default timeout is %s, want %s", limit, got, want)
 		}
@@ -132,27 +138,34 @@ func TestChainsGroupsAndBackfillsFinishWithinOneTick(t *testing.T) {
 		for i := range specs {
 			specs[i].Group = "one at a time"
 		}
-		load, mend := f.hourly("load", "/fail"), task.Spec{Name: "mend", Command: "true", AfterFailure: []string{"load"}}
+		load := f.hourly("load", "/fail")
+		repair := task.Spec{Name: "repair", Command: "true", AfterFailure: []string{"load"}}
 		load.Schedule, load.After = "", []string{"ok-0", "ok-4"}
-		f.due(append(specs, load, mend, f.hourly("past", "/ok"))...)
+		f.due(append(specs, load, repair, f.hourly("past", "/ok"))...)
 		f.change("past", func(now task.Time, t *task.Task) error {
 			_, err := t.StartBackfill(now, now.Add(-4*time.Hour), now.Add(-time.Minute))
 			return err
 		})
 		f.want("result", f.tick(f.node(Options{})), "{11 10 1 0}")
-		f.want("mend", f.outcomes("mend"), "[succeeded]")
+		f.want("repair", f.outcomes("repair"), "[succeeded]")
 	})
 }
 
 func TestServeRunsOnlyItsTaskAndTimeoutsHoldForEveryCause(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		hang := f.hourly("hang", "/wait")
-		hang.Timeout, hang.Retries, hang.RetryDelay, hang.RetryOn = task.Duration(50*time.Millisecond), 1, task.Duration(time.Millisecond), []task.Outcome{task.TimedOut}
+		hang.Timeout = task.Duration(50 * time.Millisecond)
+		hang.Retries = 1
+		hang.RetryDelay = task.Duration(time.Millisecond)
+		hang.RetryOn = []task.Outcome{task.TimedOut}
 		child := f.hourly("child", "/wait")
 		child.Schedule, child.Timeout, child.AfterFailure = "", hang.Timeout, []string{"hang"}
 		f.due(hang, child, f.hourly("other", "/ok"))
 		node := f.node(Options{})
-		id := f.change("child", func(now task.Time, t *task.Task) error { _, err := t.RequestRun(now, 0, nil, "ops"); return err })
+		id := f.change("child", func(now task.Time, t *task.Task) error {
+			_, err := t.RequestRun(now, 0, nil, "ops")
+			return err
+		})
 		tick, err := node.Serve(t.Context(), id)
 		f.check(err)
 		f.want("served", f.wait(tick), "{1 0 1 0}")

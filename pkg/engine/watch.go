@@ -77,7 +77,9 @@ func (l *lease) shareOutput(runs []*run) error {
 	for bytes := int64(0); bytes < shareBytes && len(progress) < len(runs); {
 		r := runs[len(progress)]
 		output := r.output.Snapshot()
-		progress = append(progress, store.Progress{TaskID: r.task.ID, Number: r.task.State.Number, Output: output, Shared: r.shared})
+		progress = append(progress, store.Progress{
+			TaskID: r.task.ID, Number: r.task.State.Number, Output: output, Shared: r.shared,
+		})
 		bytes += min(output.Size-r.shared, int64(len(output.Kept)))
 	}
 	if len(progress) == 0 {

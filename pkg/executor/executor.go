@@ -27,8 +27,6 @@ type Traits struct {
 	Kind task.Kind
 	// Limit is the most runs in flight.
 	Limit int
-	// Forks means that each start costs a process.
-	Forks bool
 	// Only, unless it is nil, names all the targets that this node has.
 	Only []string
 }

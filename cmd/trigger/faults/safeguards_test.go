@@ -42,7 +42,7 @@ var otherMutants = []mutant{
 		patches{"t.Skipped += effects.Skipped": ""},
 		inStorm(trueMetrics)},
 	{"small claims", "pkg/engine/lane.go",
-		patches{"firstClaim: 16,": "firstClaim: 1000,"},
+		patches{"min(max(limit/20, 12), 100)": "limit"},
 		inTest{"cmd/trigger/faults", "TestBurstIsShared/postgres"}},
 
 	// Outages and lost commits.
@@ -83,7 +83,7 @@ var otherMutants = []mutant{
 		patches{"r.task.RunsAs(previous.task)": "false"},
 		inTest{"pkg/engine", "TestNodeThatClaimsItsOwnRunAgainDoesNotStartItTwice"}},
 	{"wedged node", "pkg/engine/lease.go",
-		patches{"r.overdueBy() > patience": "false"},
+		patches{"r.overdueBy() > allowed": "false"},
 		inTest{"pkg/engine", "TestNodeThatCannotFinishARunGivesUpItsLease"}},
 
 	// Health.
@@ -99,7 +99,7 @@ var otherMutants = []mutant{
 	{"probe of the database", "pkg/health/facts.go",
 		patches{"DatabaseError: db.Probe(ctx)": "DatabaseError: nil"},
 		inTest{"cmd/trigger", "TestDeletedSQLiteFileIsATrouble"}},
-	{"withheld ping", "pkg/engine/chores.go",
+	{"withheld ping", "pkg/engine/housekeeping.go",
 		patches{"; report.StopsPing() {": "; false {"},
 		inTest{"cmd/trigger", "TestClockThatWasAheadStopsThePingUntilRewind"}},
 	{"run past its deadline", "pkg/task/why.go",
@@ -171,10 +171,10 @@ var otherMutants = []mutant{
 
 	// Limits and clients.
 	{"host's share", "pkg/engine/lane.go",
-		patches{"if l.byTarget[0] > 0 {": "if true {"},
+		patches{"if r.target != 0 {": "if false {"},
 		inTest{"pkg/engine", "TestHostThatHangsLeavesPlacesForOthers"}},
 	{"tick admission", "pkg/engine/tick.go",
-		patches{"e.openTicks[kind].Load() >=": "e.openTicks[fromPerson].Load() >="},
+		patches{"e.openTicks[from].Load() >=": "e.openTicks[fromPerson].Load() >="},
 		inTest{"pkg/engine", "TestOpenManualRunsDoNotShutTicksOut"}},
 	{"engine's connections", "pkg/service/queue.go",
 		patches{"max(shared-forEngine, 1)": "shared+forEngine"},

@@ -57,7 +57,7 @@ func New(o Options) *Kind {
 
 // Traits implements executor.Kind.
 func (c *Kind) Traits() executor.Traits {
-	return executor.Traits{Kind: task.KindCommand, Limit: c.limit, Forks: true}
+	return executor.Traits{Kind: task.KindCommand, Limit: c.limit}
 }
 
 // Close kills the commands that still run, and waits until they are gone, or

@@ -3,6 +3,7 @@ package engine
 import (
 	"testing"
 
+	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/testkit"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
@@ -10,12 +11,17 @@ import (
 func TestTickRunsItsTasksAndLeavesALongHistoryForLaterTicks(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, databases.Postgres(t))
+	// Runs age only by a clock that pruning has seen hold for an hour.
+	f.setClock("11:00:00")
+	_, err := f.db.Prune(t.Context(), store.DefaultRetention)
+	f.check(err)
 	f.due(f.hourly("busy", "/ok"), f.hourly("other", "/ok"))
 	direct, err := databases.Open(f.url)
 	f.check(err)
 	defer direct.Close()
 	const history = 300_000
-	_, err = direct.Exec(`INSERT INTO tickrun_runs SELECT n, 1, -n, 'succeeded', '{}', 0, '' FROM generate_series(1, $1) n`, history)
+	const fill = `INSERT INTO tickrun_runs SELECT n, 1, -n, 'succeeded', '{}', 0, '' FROM generate_series(1, $1) n`
+	_, err = direct.Exec(fill, history)
 	f.check(err)
 	left := func() (runs int) {
 		f.check(direct.QueryRow("SELECT COUNT(*) FROM tickrun_runs").Scan(&runs))
