@@ -23,7 +23,7 @@ var isPostponed = fmt.Sprintf("s.overdue_at < s.due_at + %d", task.OverdueAfter.
 func (tx *Tx) Counts() (c Counts, err error) {
 	const count = "(SELECT COUNT(*) FROM tickrun_states s WHERE "
 	err = tx.scan("SELECT (SELECT COUNT(*) FROM tickrun_tasks) - "+count+"s.deleted = 1 AND s.owner_id = 0), "+
-		count+"s.paused_until > 0 AND s.paused_until > ?)", []any{tx.Now}, &c.Tasks, &c.Paused)
+		count+isPaused+")", []any{tx.Now}, &c.Tasks, &c.Paused)
 	if err != nil {
 		return c, err
 	}
@@ -56,8 +56,10 @@ func (tx *Tx) OldestEvent(channel string) (queued task.Time, err error) {
 // TroubledFirst returns up to limit tasks: the failing and overdue, then the
 // paused, then the oldest.
 func (tx *Tx) TroubledFirst(limit int) ([]*task.Task, error) {
-	ids, err := column[int64](tx, `SELECT s.id FROM tickrun_states s WHERE `+exists+`
-		ORDER BY CASE WHEN s.failing = 1 OR s.overdue_at <= ? THEN 0 WHEN s.paused_until > ? THEN 1 ELSE 2 END, s.id LIMIT ?`, tx.Now, tx.Now, limit)
+	troubled := "s.failing = 1 OR " + anyRow(isOverdue)
+	query := "SELECT s.id FROM tickrun_states s WHERE " + exists +
+		" ORDER BY CASE WHEN " + troubled + " THEN 0 WHEN " + isPaused + " THEN 1 ELSE 2 END, s.id LIMIT ?"
+	ids, err := column[int64](tx, query, append(tx.overdueArgs(), tx.Now, limit)...)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,21 +16,32 @@ func (f *fixture) list(filter TaskFilter, order TaskOrder, pageSize int) []strin
 		for after := ""; ; {
 			var page []*task.Task
 			page, after, err = tx.Tasks(filter, order, after, pageSize)
-			if all = append(all, names(page)...); err != nil || after == "" {
+			all = append(all, names(page)...)
+			if err != nil || after == "" {
 				return all, err
 			}
 		}
 	})
 }
 
+func (f *fixture) troubledFirst(limit int) []string {
+	f.t.Helper()
+	return names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(limit) }))
+}
+
 func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
-		specs := []task.Spec{minutely("backup"), minutely("Backup"), minutely("100%"), minutely("报表"), minutely("gone"), minutely("Über")}
+		specs := []task.Spec{
+			minutely("backup"), minutely("Backup"), minutely("100%"), minutely("报表"), minutely("gone"), minutely("Über"),
+		}
 		specs[0].Tags, specs[1].Tags, specs[1].Group = []string{"db"}, []string{"db", "eu"}, "dumps"
 		specs[5].Command, specs[5].HTTP = "", &task.HTTP{URL: "http://127.0.0.1/"}
 		f.due(specs...)
+		outcomes := map[string]task.Outcome{
+			"backup": task.Succeeded, "Backup": task.Failed, "100%": task.Succeeded, "gone": task.Failed,
+		}
 		for _, claim := range f.claim() {
-			if outcome, ends := map[string]task.Outcome{"backup": task.Succeeded, "Backup": task.Failed, "100%": task.Succeeded, "gone": task.Failed}[claim.Spec.Name]; ends {
+			if outcome, ends := outcomes[claim.Spec.Name]; ends {
 				f.record(outcome, claim)
 			}
 		}
@@ -64,7 +76,51 @@ func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
 			want(t, "in one page", f.list(c.filter, c.order, 9), c.expected)
 		}
 		want(t, "counts", view(f, (*Tx).Counts), "{5 1 1 1 1 0 0}")
-		want(t, "troubled first", names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(3) })), "[Backup Über 100%]")
+		want(t, "troubled first", f.troubledFirst(3), "[Backup Über 100%]")
+	})
+}
+
+func TestTaskWithPartsIsListedOnceInItsPartsCondition(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		soon, reindex := minutely("soon"), daily("reindex")
+		soon.Schedule, reindex.Shards, reindex.Tags = "5 12 * * *", 4, []string{"search"}
+		f.due(soon, reindex)
+		running, idle := TaskFilter{Status: new(task.StatusRunning)}, TaskFilter{Status: new(task.StatusIdle)}
+		overdue := TaskFilter{Overdue: true}
+		listed := func(filter TaskFilter, expected string) {
+			t.Helper()
+			for order := range sortKeys {
+				want(t, fmt.Sprintf("%+v by %s", filter, order), slices.Sorted(slices.Values(f.list(filter, order, 1))), expected)
+			}
+		}
+
+		holder := f.holder()
+		f.claimAs(holder, everything, 1) // deals the slot
+		two := f.claimAs(holder, everything, 2)
+		want(t, "parts claimed", len(two), "2")
+		listed(TaskFilter{}, "[reindex soon]")
+		listed(TaskFilter{Tag: "search", Search: "index"}, "[reindex]")
+		listed(running, "[reindex]")
+		listed(idle, "[soon]")
+		listed(overdue, "[]")
+		want(t, "by next run", f.list(TaskFilter{}, ByNextRun, 1), "[reindex soon]")
+		want(t, "troubled first", f.troubledFirst(9), "[soon reindex]")
+		want(t, "counts", view(f, (*Tx).Counts) == Counts{Tasks: 2, Running: 1}, "true")
+
+		f.record(task.Succeeded, two...)
+		f.advance(task.OverdueAfter + time.Second)
+		listed(running, "[]")
+		listed(idle, "[reindex soon]")
+		listed(overdue, "[reindex]")
+		want(t, "troubled first, with two parts overdue", f.troubledFirst(9), "[reindex soon]")
+		want(t, "counts with them", view(f, (*Tx).Counts) == Counts{Tasks: 2, Overdue: 1}, "true")
+
+		f.record(task.Failed, f.claim()...)
+		listed(overdue, "[]")
+		listed(TaskFilter{Status: new(task.StatusFailed)}, "[reindex]")
+		want(t, "by next run, at rest", f.list(TaskFilter{}, ByNextRun, 1), "[soon reindex]")
+		want(t, "counts after a failure", view(f, (*Tx).Counts) == Counts{Tasks: 2, Failed: 1}, "true")
+		want(t, "ids", view(f, func(tx *Tx) ([]int64, error) { return tx.MatchingIDs(idle) }), "[1]")
 	})
 }
 
@@ -105,8 +161,11 @@ func TestUnrunnableCountsWhatNoOneNodeAllows(t *testing.T) {
 		specs[1].Timeout = task.Duration(time.Hour)
 		specs[2].RunsOn = map[string]string{"region": "eu"}
 		f.define(specs...)
-		brief, requests := task.Node{MaxTimeout: task.Duration(time.Minute)}, task.Node{Kinds: map[string][]string{"http": nil}, Labels: specs[2].RunsOn}
-		for expected, nodes := range map[string][]task.Node{"0": {{Labels: specs[2].RunsOn}}, "1": {brief, {}}, "2": {requests, brief}, "3": {requests}} {
+		brief := task.Node{MaxTimeout: task.Duration(time.Minute)}
+		requests := task.Node{Kinds: map[string][]string{"http": nil}, Labels: specs[2].RunsOn}
+		for expected, nodes := range map[string][]task.Node{
+			"0": {{Labels: specs[2].RunsOn}}, "1": {brief, {}}, "2": {requests, brief}, "3": {requests},
+		} {
 			want(t, "unrunnable", view(f, func(tx *Tx) (int64, error) { return tx.Unrunnable(nodes) }), expected)
 		}
 	})

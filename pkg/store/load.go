@@ -20,8 +20,8 @@ const (
 	isFree    = "s.status <> 1"
 	// hasRuns also holds for a task whose parts are running, which can itself be claimed.
 	hasRuns = "s.status IN (1, 3)"
-	// No index serves this, and PostgreSQL rightly expects most rows to pass.
-	exists = "s.deleted + 0 <> 1 AND s.owner_id + 0 <= 0"
+	// exists leaves out tombstones and parts.
+	exists = "s.deleted <> 1 AND s.id > 0"
 )
 
 // dueBy names every kind, since the index of due tasks starts with the kind.
