@@ -32,7 +32,8 @@ func (tx *Tx) TokenByHash(hash string) (t Token, err error) {
 
 // AddToken stores a token. The caller checks under LockDefinitions that the name is free.
 func (tx *Tx) AddToken(t Token) error {
-	return tx.exec("INSERT INTO tickrun_tokens (hash, name, role, created_by, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
+	return tx.exec(`INSERT INTO tickrun_tokens (hash, name, role, created_by, created_at, expires_at)
+		VALUES (?, ?, ?, ?, ?, ?)`,
 		t.Hash, t.Name, t.Role, t.CreatedBy, t.CreatedAt, t.ExpiresAt)
 }
 
@@ -61,13 +62,15 @@ func (tx *Tx) AddSession(s Session) error {
 	if err := tx.exec("DELETE FROM tickrun_sessions WHERE expires_at <= ?", tx.Now); err != nil {
 		return err
 	}
-	return tx.exec("INSERT INTO tickrun_sessions (hash, kind, token, expires_at) VALUES (?, ?, ?, ?)", s.Hash, s.Kind, s.Token, s.ExpiresAt)
+	return tx.exec("INSERT INTO tickrun_sessions (hash, kind, token, expires_at) VALUES (?, ?, ?, ?)",
+		s.Hash, s.Kind, s.Token, s.ExpiresAt)
 }
 
 // Session returns a session of this kind that has not expired, or ErrNotFound.
 func (tx *Tx) Session(hash, kind string) (Session, error) {
 	s := Session{Hash: hash, Kind: kind}
-	err := tx.scan("SELECT token, expires_at FROM tickrun_sessions WHERE hash = ? AND kind = ? AND expires_at > ?", []any{hash, kind, tx.Now}, &s.Token, &s.ExpiresAt)
+	const query = "SELECT token, expires_at FROM tickrun_sessions WHERE hash = ? AND kind = ? AND expires_at > ?"
+	err := tx.scan(query, []any{hash, kind, tx.Now}, &s.Token, &s.ExpiresAt)
 	return s, err
 }
 

@@ -47,8 +47,10 @@ func (tx *Tx) SearchAudit(f AuditFilter, after string, limit int) (page []AuditE
 	if f.Actor != "" {
 		w.and("actor = ?", f.Actor)
 	}
-	page, err = collect(tx, func(e *AuditEntry) []any { return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.Subject, &e.Detail} },
-		"SELECT id, created_at, actor, action, subject, detail FROM tickrun_audit"+w.String()+" ORDER BY id DESC LIMIT ?", append(w.args, limit+1)...)
+	fields := func(e *AuditEntry) []any { return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.Subject, &e.Detail} }
+	query := "SELECT id, created_at, actor, action, subject, detail FROM tickrun_audit" +
+		w.String() + " ORDER BY id DESC LIMIT ?"
+	page, err = collect(tx, fields, query, append(w.args, limit+1)...)
 	if len(page) > limit {
 		page, next = page[:limit], cursor{ID: page[limit-1].ID}.String()
 	}

@@ -45,8 +45,7 @@ func (tx *Tx) claimableFrom(f *ClaimFilter, until task.Time, skip passOver) (str
 	if f.FollowOn != nil {
 		from = tx.byPrimaryKey()
 		w.and("s.id IN (?)", f.FollowOn)
-		// The sum keeps the planner off the index of due tasks.
-		w.and("s.kind + 0 = ? AND s.due_at <= ?", int64(f.Kind), tx.Now)
+		w.and(unindexed("s.kind")+" = ? AND s.due_at <= ?", int64(f.Kind), tx.Now)
 	} else {
 		w.and("s.kind = ? AND s.due_at <= ?", int64(f.Kind), min(until, f.Horizon))
 	}

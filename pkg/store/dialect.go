@@ -50,16 +50,17 @@ type traits struct {
 	indexHint  string // formats an index's name, to follow a table's; may be empty
 	// joinInOrder joins two tables, reading the left one first.
 	joinInOrder string
-	// connect bounds the wait for a connection and a transaction's start, and
-	// patience the wait for each statement, if a network can get in the way.
-	connect, patience time.Duration
+	// connectTimeout bounds the wait for a connection and a transaction's start.
+	connectTimeout time.Duration
+	// statementTimeout is zero unless a network can get in the way.
+	statementTimeout time.Duration
 }
 
 // serverConnect is how soon a node says that a silent server is away.
 const serverConnect = 4 * time.Second
 
-// serverPatience outlasts the server's own lock timeout.
-func serverPatience(stall time.Duration) time.Duration { return stall + 10*time.Second }
+// serverStatementTimeout outlasts the server's own lock timeout.
+func serverStatementTimeout(stall time.Duration) time.Duration { return stall + 10*time.Second }
 
 func serverPools(connector driver.Connector, size int, idle time.Duration) pools {
 	connector = boundedConnector{connector}
@@ -93,5 +94,13 @@ func each(names []string, format, separator string) string {
 	return strings.Join(parts, separator)
 }
 
+func insertInto(table string, columns []string) string {
+	return "INSERT INTO " + table + " (" + strings.Join(columns, ", ") + ")"
+}
+
 // stateKeys start each row of a dialect's update.
 var stateKeys = []string{"id", "revision"}
+
+// unindexed keeps a planner from choosing the index on a column of numbers. It is
+// for where a hint cannot: PostgreSQL takes none, and SQLite none for a primary key.
+func unindexed(column string) string { return column + " + 0" }

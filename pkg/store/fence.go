@@ -50,7 +50,8 @@ func (m *migrator) awaitRuns(tx *Tx, version int) (turn, error) {
 		if err := m.store.dialect.awaitTransactions(tx); err != nil {
 			return lookAgain, err
 		}
-		if runs, err = tx.awaitedRuns(version); err != nil || len(runs) == 0 {
+		runs, err = tx.awaitedRuns(version)
+		if err != nil || len(runs) == 0 {
 			return goOn, err
 		}
 	}

@@ -77,7 +77,8 @@ func minutely(name string) task.Spec {
 func many(n int, adjust func(i int, spec *task.Spec)) []task.Spec {
 	specs := make([]task.Spec, n)
 	for i := range specs {
-		if specs[i] = minutely(fmt.Sprintf("task-%04d", i)); adjust != nil {
+		specs[i] = minutely(fmt.Sprintf("task-%04d", i))
+		if adjust != nil {
 			adjust(i, &specs[i])
 		}
 	}
@@ -141,7 +142,8 @@ func (f *fixture) record(outcome task.Outcome, claims ...*task.Task) Receipt {
 	f.t.Helper()
 	finished := make([]Finished, len(claims))
 	for i, claim := range claims {
-		finished[i] = Finished{Claim: claim, Ending: task.Ending{Result: task.Result{Outcome: outcome}, Exectime: time.Duration(claim.ID) * time.Millisecond}}
+		ending := task.Ending{Result: task.Result{Outcome: outcome}, Exectime: time.Duration(claim.ID) * time.Millisecond}
+		finished[i] = Finished{Claim: claim, Ending: ending}
 	}
 	receipt, err := f.Record(f.t.Context(), finished)
 	f.check(err)
@@ -189,7 +191,8 @@ func (f *fixture) runs(filter RunFilter, pageSize int) []task.Run {
 		for after := ""; ; {
 			var page []task.Run
 			page, after, err = tx.Runs(filter, after, pageSize)
-			if all = append(all, page...); err != nil || after == "" {
+			all = append(all, page...)
+			if err != nil || after == "" {
 				return all, err
 			}
 		}

@@ -137,7 +137,8 @@ func checkWhole(t *testing.T, f *fixture) {
 	want(t, "tombstone", f.task("deleted").Deleted, "true")
 	want(t, "output", string(f.firstOutput("备份").Kept), "done\n")
 	run := f.runs(RunFilter{Task: f.task("failing")}, 9)[0]
-	want(t, "run", fmt.Sprintln(run.Outcome, run.Cause, run.Node, *run.ExitCode, run.Error, run.Slot), "failed manual a 4 exit status 4 2027-01-02 09:27:18 +0000 UTC\n")
+	want(t, "run", fmt.Sprintln(run.Outcome, run.Cause, run.Node, *run.ExitCode, run.Error, run.Slot),
+		"failed manual a 4 exit status 4 2027-01-02 09:27:18 +0000 UTC\n")
 	want(t, "totals", view(f, (*Tx).Totals).Outcomes, "map[failed:2 succeeded:2]")
 	want(t, "token", view(f, (*Tx).Tokens)[0].Role, "read")
 	want(t, "notification", f.take().Events[0].Task, "failing")

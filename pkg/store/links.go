@@ -57,7 +57,8 @@ func (tx *Tx) withStaleLinks(tasks []*task.Task) ([]*task.Task, error) {
 	}
 	var l link
 	stored, counts := map[link]bool{}, map[int64]int{}
-	err := tx.rows("SELECT kind, value, task_id FROM tickrun_links WHERE task_id IN (?)", []any{idsOf(tasks)}, []any{&l.kind, &l.value, &l.taskID}, func() error {
+	const query = "SELECT kind, value, task_id FROM tickrun_links WHERE task_id IN (?)"
+	err := tx.rows(query, []any{idsOf(tasks)}, []any{&l.kind, &l.value, &l.taskID}, func() error {
 		stored[l] = true
 		counts[l.taskID]++
 		return nil
@@ -68,7 +69,8 @@ func (tx *Tx) withStaleLinks(tasks []*task.Task) ([]*task.Task, error) {
 	}), err
 }
 
-const selectChains = "SELECT t.name, l.value FROM tickrun_links l JOIN tickrun_tasks t ON t.id = l.task_id WHERE l.kind = ?"
+const selectChains = `SELECT t.name, l.value
+	FROM tickrun_links l JOIN tickrun_tasks t ON t.id = l.task_id WHERE l.kind = ?`
 
 // Chains returns the parents of every task that has some.
 func (tx *Tx) Chains() (map[string][]string, error) {

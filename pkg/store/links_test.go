@@ -12,7 +12,8 @@ func TestLinksFollowEachEdit(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		for edit, tags := range [][]string{{"a"}, {"a"}, {"a", "b"}, {"A", "b"}, {"b"}, nil, {"a"}} {
 			f.define(many(2, func(i int, s *task.Spec) {
-				if s.Retries, s.Tags = edit, tags; i == 1 {
+				s.Retries, s.Tags = edit, tags
+				if i == 1 {
 					s.Tags = []string{"steady"}
 				}
 			})...)

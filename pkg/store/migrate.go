@@ -41,7 +41,8 @@ func (tx *Tx) schema() (s schema, err error) {
 	if err := tx.setting(settingSchema, "", &s.version); err != nil && !errors.Is(err, ErrNotFound) {
 		return s, err
 	}
-	if known := len(tx.store.migrations); s.version > known {
+	known := len(tx.store.migrations)
+	if s.version > known {
 		return s, newerSchema(s.version, known)
 	}
 	if err := tx.setting(settingUpgrade, "", &s.next); !errors.Is(err, ErrNotFound) {

@@ -129,7 +129,7 @@ func TestLongStatementOutlastsEveryTimeoutWhileOthersWait(t *testing.T) {
 			limit, slow = "SET @unused = 0 /*M!, max_statement_time = 3 */", "SELECT SLEEP(4)"
 		}
 		began := make(chan struct{})
-		f.dialect.traits().patience = 3 * time.Second
+		f.dialect.traits().statementTimeout = 3 * time.Second
 		f.migrations = append(slices.Clip(migrations), []step{func(tx *Tx, _ int64) (int64, error) {
 			close(began)
 			var interrupted bool

@@ -28,7 +28,8 @@ func openMySQL(url string, size int, stall time.Duration) (dialect, pools, error
 	// every idle session, and the pool lets go of them first.
 	seconds := strconv.Itoa(int(stall.Seconds()))
 	config.Params = map[string]string{
-		"wait_timeout": seconds, "innodb_lock_wait_timeout": seconds, "net_read_timeout": seconds, "net_write_timeout": seconds,
+		"wait_timeout": seconds, "innodb_lock_wait_timeout": seconds,
+		"net_read_timeout": seconds, "net_write_timeout": seconds,
 		// By default the server waits a day or more for a locked table, long after the node has hung up.
 		"lock_wait_timeout": seconds,
 		"sql_mode":          "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'", "autocommit": "1", "time_zone": "'+00:00'",
@@ -61,13 +62,13 @@ func openMySQL(url string, size int, stall time.Duration) (dialect, pools, error
 			FROM information_schema.columns c WHERE c.table_schema = DATABASE() AND c.table_name IN (
 				SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()
 				AND table_type = 'BASE TABLE' AND table_name LIKE 'tickrun|_%' ESCAPE '|') ORDER BY c.ordinal_position`,
-		forUpdate:   " FOR UPDATE",
-		skipLocked:  " FOR UPDATE SKIP LOCKED",
-		onConflict:  "ON DUPLICATE KEY UPDATE",
-		indexHint:   "FORCE INDEX (%s)",
-		joinInOrder: "STRAIGHT_JOIN",
-		connect:     serverConnect,
-		patience:    serverPatience(stall),
+		forUpdate:        " FOR UPDATE",
+		skipLocked:       " FOR UPDATE SKIP LOCKED",
+		onConflict:       "ON DUPLICATE KEY UPDATE",
+		indexHint:        "FORCE INDEX (%s)",
+		joinInOrder:      "STRAIGHT_JOIN",
+		connectTimeout:   serverConnect,
+		statementTimeout: serverStatementTimeout(stall),
 		types: strings.NewReplacer("{id}", "BIGINT", "{serial}", "BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY",
 			"{key}", "VARCHAR(255)", "{text}", "MEDIUMTEXT", "{blob}", "MEDIUMBLOB", "{table}", table, "{hot table}", table),
 	}}, serverPools(connector, size, stall/2), nil
@@ -99,7 +100,7 @@ func anys[T any](values []T) []any {
 
 func insertValues(table string, columns []string, rows int) string {
 	row := "(" + each(columns, "?", ",") + ")"
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", table, strings.Join(columns, ", "), row+strings.Repeat(","+row, rows-1))
+	return insertInto(table, columns) + " VALUES " + row + strings.Repeat(","+row, rows-1)
 }
 
 func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
@@ -123,8 +124,11 @@ func (*mysqlDialect) update(tx *Tx, guard, alike string, columns []string, rows 
 
 func (*mysqlDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
 	// A join, unlike an IN list, never becomes a scan that waits for others' rows.
-	source := "SELECT " + each(keys, "? AS %s", ", ") + strings.Repeat(" UNION ALL SELECT "+each(keys, "?", ","), len(rows)-1)
-	_, err := tx.execRaw(fmt.Sprintf("DELETE s FROM (%s) v STRAIGHT_JOIN %s s ON %s", source, table, each(keys, "s.%s = v.%s", " AND ")), slices.Concat(rows...))
+	source := "SELECT " + each(keys, "? AS %s", ", ") +
+		strings.Repeat(" UNION ALL SELECT "+each(keys, "?", ","), len(rows)-1)
+	query := fmt.Sprintf("DELETE s FROM (%s) v STRAIGHT_JOIN %s s ON %s",
+		source, table, each(keys, "s.%s = v.%s", " AND "))
+	_, err := tx.execRaw(query, slices.Concat(rows...))
 	return err
 }
 

@@ -38,15 +38,17 @@ type Outbox struct {
 }
 
 func (tx *Tx) untoldOverdue(limit int) ([]int64, error) {
-	return column[int64](tx, "SELECT s.id FROM tickrun_states s"+tx.using("tickrun_states_due")+"WHERE "+isOverdue+" AND s.overdue_told = 0 LIMIT ?",
-		append(tx.overdueArgs(), limit)...)
+	query := "SELECT s.id FROM tickrun_states s" + tx.using("tickrun_states_due") +
+		"WHERE " + isOverdue + " AND s.overdue_told = 0 LIMIT ?"
+	return column[int64](tx, query, append(tx.overdueArgs(), limit)...)
 }
 
 // PeekOutbox looks for anything to send, and takes no lock.
 func (s *Store) PeekOutbox(ctx context.Context) (outbox Outbox, err error) {
 	err = s.transact(ctx, s.pools.read, peeking, func(tx *Tx) error {
+		outbox = Outbox{Clock: tx.clock()}
 		channels, err := tx.Channels()
-		if outbox = (Outbox{Clock: tx.clock()}); err != nil || len(channels) == 0 {
+		if err != nil || len(channels) == 0 {
 			return err
 		}
 		outbox.Waiting = slices.DeleteFunc(channels, func(c Channel) bool { return c.Pending == 0 })

@@ -28,8 +28,11 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 	// Settings are local to each transaction, which is all that PgBouncer keeps.
 	// The idle timeout is off inside a query, so TCP must notice a client that
 	// vanished while sending one, or that stopped reading the result.
-	timeouts := each([]string{"idle_in_transaction_session_timeout", "lock_timeout", "tcp_user_timeout", "tcp_keepalives_idle"},
-		fmt.Sprintf("; SET LOCAL %%s = '%dms'", stall.Milliseconds()), "") + "; SET LOCAL tcp_keepalives_interval = 1; SET LOCAL jit = off"
+	stallLimits := []string{
+		"idle_in_transaction_session_timeout", "lock_timeout", "tcp_user_timeout", "tcp_keepalives_idle",
+	}
+	timeouts := each(stallLimits, fmt.Sprintf("; SET LOCAL %%s = '%dms'", stall.Milliseconds()), "") +
+		"; SET LOCAL tcp_keepalives_interval = 1; SET LOCAL jit = off"
 	// A burst makes every estimate wrong, so the tick's queries keep to their indexes.
 	indexed := each([]string{"seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin"}, "; SET LOCAL enable_%s = off", "")
 	const snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -46,13 +49,13 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 			FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
 			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid)
 			ORDER BY c.attnum`,
-		numbered:    true,
-		joinInOrder: "CROSS JOIN",
-		forUpdate:   " FOR UPDATE",
-		skipLocked:  " FOR UPDATE SKIP LOCKED",
-		onConflict:  "ON CONFLICT (name) DO UPDATE SET",
-		connect:     serverConnect,
-		patience:    serverPatience(stall),
+		numbered:         true,
+		joinInOrder:      "CROSS JOIN",
+		forUpdate:        " FOR UPDATE",
+		skipLocked:       " FOR UPDATE SKIP LOCKED",
+		onConflict:       "ON CONFLICT (name) DO UPDATE SET",
+		connectTimeout:   serverConnect,
+		statementTimeout: serverStatementTimeout(stall),
 		types: strings.NewReplacer("{id}", "BIGINT", "{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{key}", `TEXT COLLATE "C"`, "{text}", "TEXT", "{blob}", "BYTEA", "{table}", "",
 			// Room on each page lets a claim update rows in place.
@@ -65,7 +68,8 @@ func (d *postgresDialect) traits() *traits { return &d.words }
 func (*postgresDialect) list(values any) (string, []any) { return "= ANY(?)", []any{values} }
 
 func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
-	_, err := execUnnested(tx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM {rows}", table, strings.Join(columns, ", "), each(columns, "v.%s", ", ")), columns, rows)
+	query := insertInto(table, columns) + " SELECT " + each(columns, "v.%s", ", ") + " FROM {rows}"
+	_, err := execUnnested(tx, query, columns, rows)
 	return err
 }
 
@@ -77,7 +81,8 @@ func (*postgresDialect) update(tx *Tx, guard, alike string, columns []string, ro
 }
 
 func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
-	_, err := execUnnested(tx, fmt.Sprintf("DELETE FROM %s s USING {rows} WHERE %s", table, each(keys, "s.%s = v.%s", " AND ")), keys, rows)
+	query := fmt.Sprintf("DELETE FROM %s s USING {rows} WHERE %s", table, each(keys, "s.%s = v.%s", " AND "))
+	_, err := execUnnested(tx, query, keys, rows)
 	return err
 }
 

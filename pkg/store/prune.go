@@ -51,9 +51,11 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 	}
 	err = s.Update(ctx, func(tx *Tx) error {
 		more = false
-		if err := tx.setting(settingPrune, tx.traits.skipLocked, &progress); errors.Is(err, ErrNotFound) {
+		err := tx.setting(settingPrune, tx.traits.skipLocked, &progress)
+		if errors.Is(err, ErrNotFound) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		progress.Clock.observe(tx.Now, min(clockTrial, keep.For/10))
@@ -65,7 +67,8 @@ func (s *Store) Prune(ctx context.Context, keep Retention) (more bool, err error
 		if err != nil {
 			return err
 		}
-		if more = surplus || aged; !more {
+		more = surplus || aged
+		if !more {
 			progress.NextAt = tx.Now.Add(rest)
 			if err := tx.tidy(keep, progress.Clock.Proven); err != nil {
 				return err
@@ -135,11 +138,13 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 	err = tx.rows(`SELECT r.started_at, r.task_id, r.number,
 			(SELECT COUNT(*) FROM tickrun_states s WHERE s.id = r.task_id AND `+exists+`
 				AND (r.number >= s.number - ? + CASE s.status WHEN 1 THEN 0 ELSE 1 END OR r.number = s.last_failure))
-		FROM tickrun_runs r`+tx.byPrimaryKey()+`WHERE r.started_at >= ? AND r.started_at < ? AND (r.started_at > ? OR r.task_id > ? OR r.task_id = ? AND r.number > ?)
+		FROM tickrun_runs r`+tx.byPrimaryKey()+`WHERE r.started_at >= ? AND r.started_at < ?
+			AND (r.started_at > ? OR r.task_id > ? OR r.task_id = ? AND r.number > ?)
 		ORDER BY r.started_at, r.task_id, r.number LIMIT ?`,
 		[]any{keptLatest, at.Key, cutoff, at.Key, at.ID, at.ID, at.Number, pruneRows},
 		[]any{&at.Key, &at.ID, &at.Number, &kept}, func() error {
-			if seen++; kept == 0 {
+			seen++
+			if kept == 0 {
 				rows = append(rows, []any{at.ID, at.Number})
 			}
 			return nil
@@ -147,7 +152,8 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 	if err != nil {
 		return false, err
 	}
-	if progress.Oldest = at; seen < pruneRows {
+	progress.Oldest = at
+	if seen < pruneRows {
 		progress.Oldest = cursor{}
 	}
 	return len(rows) > 0, tx.remove("tickrun_runs", runKeys, rows)
@@ -156,7 +162,8 @@ func (tx *Tx) pruneByAge(keep Retention, progress *pruneProgress) (more bool, er
 // tidy clears the small tables of what nobody will read again.
 func (tx *Tx) tidy(keep Retention, proven task.Time) error {
 	ended, err := column[int64](tx, `SELECT l.id FROM tickrun_live l WHERE NOT EXISTS
-		(SELECT 1 FROM tickrun_states s WHERE s.id = l.task_id AND s.number = l.number AND `+isRunning+`) LIMIT ?`, 10*pruneRows)
+		(SELECT 1 FROM tickrun_states s WHERE s.id = l.task_id AND s.number = l.number AND `+isRunning+`)
+		LIMIT ?`, 10*pruneRows)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (tx *Tx) using(index string) string {
 
 func (tx *Tx) feedWatchdog() {
 	if tx.watchdog != nil {
-		tx.watchdog.Reset(tx.patience)
+		tx.watchdog.Reset(tx.statementTimeout)
 	}
 }
 
@@ -125,7 +125,11 @@ func (tx *Tx) rows(query string, args []any, into []any, visit func() error) err
 // scan reads a query's only row, or returns ErrNotFound.
 func (tx *Tx) scan(query string, args []any, into ...any) error {
 	missing := ErrNotFound
-	if err := tx.rows(query, args, into, func() error { missing = nil; return nil }); err != nil {
+	err := tx.rows(query, args, into, func() error {
+		missing = nil
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return missing

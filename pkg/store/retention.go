@@ -35,7 +35,7 @@ func (c *steadyClock) observe(now task.Time, trial time.Duration) {
 func (tx *Tx) forgetDeleted(after, through int64) (found bool, err error) {
 	find := func() ([]int64, error) {
 		return column[int64](tx, `SELECT s.id FROM tickrun_states s`+tx.byPrimaryKey()+`
-			WHERE s.id > ? AND s.id <= ? AND s.deleted + 0 = 1 AND NOT (`+hasRuns+`)
+			WHERE s.id > ? AND s.id <= ? AND `+unindexed("s.deleted")+` = 1 AND NOT (`+hasRuns+`)
 			AND (SELECT MAX(r.number) FROM tickrun_runs r WHERE r.task_id = s.id) IS NULL`, after, through)
 	}
 	ids, err := find()
@@ -50,7 +50,8 @@ func (tx *Tx) forgetDeleted(after, through int64) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if ids, err = find(); err != nil {
+	ids, err = find()
+	if err != nil {
 		return false, err
 	}
 	// Its links went with its definition.

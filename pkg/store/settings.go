@@ -22,5 +22,6 @@ func (tx *Tx) setting(name, lock string, into any) error {
 
 func (tx *Tx) setSetting(name string, value any) error {
 	text := encode(value)
-	return tx.exec("INSERT INTO tickrun_settings (name, value) VALUES (?, ?) "+tx.traits.onConflict+" value = ?", name, text, text)
+	return tx.exec("INSERT INTO tickrun_settings (name, value) VALUES (?, ?) "+tx.traits.onConflict+" value = ?",
+		name, text, text)
 }

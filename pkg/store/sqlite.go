@@ -29,12 +29,12 @@ var sqliteTraits = traits{
 	columns: `SELECT t.name, c.name, c.type = 'BLOB', c.pk = 1 AND t.sql LIKE '%AUTOINCREMENT%'
 		FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND t.name GLOB 'tickrun_*' ORDER BY c.cid`,
-	now:         "SELECT CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)",
-	hasSchema:   "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'tickrun_settings'",
-	onConflict:  "ON CONFLICT (name) DO UPDATE SET",
-	indexHint:   "INDEXED BY %s",
-	joinInOrder: "CROSS JOIN",
-	connect:     time.Minute,
+	now:            "SELECT CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)",
+	hasSchema:      "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'tickrun_settings'",
+	onConflict:     "ON CONFLICT (name) DO UPDATE SET",
+	indexHint:      "INDEXED BY %s",
+	joinInOrder:    "CROSS JOIN",
+	connectTimeout: time.Minute,
 	types: strings.NewReplacer("{id}", "INTEGER", "{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT",
 		"{key}", "TEXT", "{text}", "TEXT", "{blob}", "BLOB", "{table}", "", "{hot table}", ""),
 }
@@ -52,7 +52,8 @@ func openSQLite(path string, size int) (dialect, pools, error) {
 		return nil, pools{}, fmt.Errorf("create database: %w", err)
 	}
 	open := func(size int, pragmas ...string) (*sql.DB, error) {
-		query := url.Values{"_pragma": append([]string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)"}, pragmas...)}
+		always := []string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)"}
+		query := url.Values{"_pragma": append(always, pragmas...)}
 		query.Set("mode", "rw") // a file that is deleted must not come back empty
 		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
 		if err != nil {
@@ -97,7 +98,7 @@ func (sqliteDialect) list(values any) (string, []any) {
 }
 
 func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
-	_, err := d.repeat(tx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, strings.Join(columns, ", "), each(columns, "?", ", ")), rows)
+	_, err := d.repeat(tx, insertInto(table, columns)+" VALUES ("+each(columns, "?", ", ")+")", rows)
 	return err
 }
 

@@ -81,7 +81,9 @@ func (p pools) closeIdle() {
 func IsSQLite(url string) bool { return !strings.Contains(url, "://") && !driverDSN.MatchString(url) }
 
 // driverDSN matches settings that are meant for a server, and must not become a file's name.
-var driverDSN = regexp.MustCompile(`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql|sqlite3?|file):`)
+var driverDSN = regexp.MustCompile(
+	`@(tcp|unix)\(|:.*@/|\b(host|dbname|password)=|^(postgres|postgresql|mysql|sqlite3?|file):`,
+)
 
 // Open connects to the database and brings its schema up to date, for which it
 // waits until older nodes have no run left. A database from a newer version is
@@ -137,7 +139,8 @@ func (s *Store) Warm(ctx context.Context) error {
 	// that a run writes has the server load it for that session.
 	return s.transact(ctx, s.pools.write, autocommit, func(*Tx) error {
 		return s.transact(ctx, s.pools.write, peeking, func(tx *Tx) error {
-			return tx.exec("SELECT 1 FROM tickrun_states, tickrun_tasks, tickrun_runs, tickrun_links, tickrun_totals WHERE FALSE")
+			return tx.exec(`SELECT 1 FROM tickrun_states, tickrun_tasks, tickrun_runs, tickrun_links, tickrun_totals
+				WHERE FALSE`)
 		})
 	})
 }

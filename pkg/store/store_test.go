@@ -79,7 +79,10 @@ func TestConnectionThatTurnedReadOnlyIsReplaced(t *testing.T) {
 }
 
 func TestDriverSettingsNeverBecomeAFileName(t *testing.T) {
-	for _, dsn := range []string{"app:hunter2@tcp(db)/app", "app:hunter2@/app", "host=db password=hunter2", "postgres:/app:hunter2@db/app", "redis://app:hunter2@db", "sqlite:/tmp/x", "file:x.db"} {
+	for _, dsn := range []string{
+		"app:hunter2@tcp(db)/app", "app:hunter2@/app", "host=db password=hunter2",
+		"postgres:/app:hunter2@db/app", "redis://app:hunter2@db", "sqlite:/tmp/x", "file:x.db",
+	} {
 		if _, err := Open(t.Context(), Options{URL: dsn}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want a refusal without the password", dsn, err)
 		}
@@ -110,7 +113,10 @@ func TestCopyThereAndBackKeepsEverything(t *testing.T) {
 		}
 
 		contents := func(f *fixture) []any {
-			return []any{f.runs(RunFilter{}, 1000), f.task("task-0599"), view(f, (*Tx).Totals), view(f, (*Tx).Channels), f.list(TaskFilter{Tag: "报表"}, ByName, 1000)}
+			return []any{
+				f.runs(RunFilter{}, 1000), f.task("task-0599"), view(f, (*Tx).Totals), view(f, (*Tx).Channels),
+				f.list(TaskFilter{Tag: "报表"}, ByName, 1000),
+			}
 		}
 		if diff := cmp.Diff(contents(first), contents(last)); diff != "" {
 			t.Error(diff)

@@ -148,7 +148,8 @@ func (tx *Tx) addTotals() error {
 	}
 	var shard int64
 	var text []byte
-	err := tx.scan("SELECT shard, totals FROM tickrun_totals ORDER BY shard LIMIT 1"+tx.traits.skipLocked, nil, &shard, &text)
+	err := tx.scan("SELECT shard, totals FROM tickrun_totals ORDER BY shard LIMIT 1"+tx.traits.skipLocked,
+		nil, &shard, &text)
 	if errors.Is(err, ErrNotFound) {
 		return errContended
 	} else if err != nil {

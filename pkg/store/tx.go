@@ -38,14 +38,14 @@ type Tx struct {
 	// Now is the database's clock at the start of the transaction.
 	Now task.Time
 
-	store    *Store
-	traits   *traits
-	conn     *sql.Conn
-	ctx      context.Context
-	watchdog *time.Timer // nil where no network can stall
-	patience time.Duration
-	readAt   time.Time // when Now was read, on this node's monotonic clock
-	fenced   bool      // a newer node holds back claims
+	store            *Store
+	traits           *traits
+	conn             *sql.Conn
+	ctx              context.Context
+	watchdog         *time.Timer // nil where no network can stall
+	statementTimeout time.Duration
+	readAt           time.Time // when Now was read, on this node's monotonic clock
+	fenced           bool      // a newer node holds back claims
 
 	totals   Totals  // to be added at commit
 	followOn []int64 // tasks that this transaction made due
@@ -96,12 +96,12 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 	if err := s.dialect.present(); err != nil {
 		return unavailable(err)
 	}
-	connect := tx.traits.connect
-	tx.patience = tx.traits.patience
-	if tx.patience > 0 && db == s.pools.lease && mode != migrating {
+	connect := tx.traits.connectTimeout
+	tx.statementTimeout = tx.traits.statementTimeout
+	if tx.statementTimeout > 0 && db == s.pools.lease && mode != migrating {
 		// A renewal must leave time to try again on a new connection.
-		tx.patience = max(s.lease/4, time.Second)
-		connect = min(connect, tx.patience)
+		tx.statementTimeout = max(s.lease/4, time.Second)
+		connect = min(connect, tx.statementTimeout)
 	}
 	waiting, stopWaiting := context.WithTimeout(ctx, connect)
 	defer stopWaiting()
@@ -109,7 +109,7 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, work func(
 		return unavailable(err)
 	}
 	defer tx.conn.Close()
-	if tx.patience > 0 {
+	if tx.statementTimeout > 0 {
 		var abort context.CancelFunc
 		tx.ctx, abort = context.WithCancel(tx.ctx)
 		defer abort()
