@@ -48,7 +48,8 @@ func connectAndServe(ctx context.Context) error {
 		}
 		return serve(ctx, riverpgxv5.New(pool))
 	}
-	db, err := sql.Open("sqlite", "file:"+*database+"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
+	const pragmas = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+	db, err := sql.Open("sqlite", "file:"+*database+pragmas)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,8 @@ func config() *river.Config {
 	}}})
 	periodic := make([]*river.PeriodicJob, *jobs)
 	for i := range periodic {
-		periodic[i] = river.NewPeriodicJob(daily{}, func() (river.JobArgs, *river.InsertOpts) { return get{Task: i}, nil }, nil)
+		job := func() (river.JobArgs, *river.InsertOpts) { return get{Task: i}, nil }
+		periodic[i] = river.NewPeriodicJob(daily{}, job, nil)
 	}
 	return &river.Config{
 		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 2000}},

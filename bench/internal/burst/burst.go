@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tickrun/tickrun/bench/internal/rig"
@@ -72,7 +71,8 @@ func parse(args []string) (o options, err error) {
 	flags.IntVar(&o.rounds, "rounds", 5, "how often to measure everything")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide the number of tasks by this, to try the harness out")
 	flags.BoolVar(&o.noRiver, "no-river", false, "leave River out")
-	flags.Func("trigger", "the absolute `path` of a trigger to use instead of building one; repeat it to interleave several", func(path string) error {
+	const triggerUsage = "the absolute `path` of a trigger to use instead of building one; repeat it to interleave several"
+	flags.Func("trigger", triggerUsage, func(path string) error {
 		if !filepath.IsAbs(path) {
 			return errors.New("want an absolute path")
 		}
@@ -85,7 +85,7 @@ func parse(args []string) (o options, err error) {
 	})
 	_ = flags.Parse(args) // it exits on an error
 	if flags.NArg() > 0 {
-		return o, fmt.Errorf("unknown argument %q; the only subcommand is wide, before any flag", strings.Join(flags.Args(), " "))
+		return o, fmt.Errorf("unknown argument %q; the only subcommand is wide, before any flag", flags.Arg(0))
 	}
 	if o.rounds < 1 || o.shrink < 1 {
 		return o, errors.New("-rounds and -shrink must be at least 1")

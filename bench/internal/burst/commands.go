@@ -7,18 +7,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-)
-
-type commandKind int
-
-const (
-	plainCommand commandKind = iota + 1
-	shellCommand
 )
 
 // loopWidth is how many commands the bare loop has going at once.
@@ -43,13 +35,7 @@ func (b *bench) newMarks() (m marks, err error) {
 
 func (m marks) of(task int) string { return m.origin + strconv.Itoa(task) }
 
-func (m marks) command(kind commandKind, task int) string {
-	command := m.link + " " + m.origin + " " + m.of(task)
-	if kind == shellCommand {
-		command += " 2>&1"
-	}
-	return command
-}
+func (m marks) command(task int) string { return m.link + " " + m.origin + " " + m.of(task) }
 
 // expect returns a channel that closes when so many commands have run.
 func (m marks) expect(ctx context.Context, count int) <-chan struct{} {
@@ -75,8 +61,8 @@ func (m marks) check(w work) error {
 	return nil
 }
 
-// loopBurst only starts the commands and waits for them: a plain one directly,
-// the other through sh -c. It keeps no output and records nothing.
+// loopBurst only starts the commands and waits for them. It keeps no output and
+// records nothing.
 func (b *bench) loopBurst(ctx context.Context, w work) (s sample, err error) {
 	m, err := b.newMarks()
 	if err != nil {
@@ -86,11 +72,7 @@ func (b *bench) loopBurst(ctx context.Context, w work) (s sample, err error) {
 	loop.SetLimit(loopWidth)
 	env, start := b.Env(), time.Now()
 	for task := 0; task < w.tasks && ctx.Err() == nil; task++ {
-		args := []string{"/bin/sh", "-c", m.command(w.command, task)}
-		if w.command == plainCommand {
-			args = strings.Fields(args[2])
-		}
-		cmd := exec.Command(args[0], args[1:]...)
+		cmd := exec.Command("/bin/sh", "-c", m.command(task))
 		cmd.Env = env
 		loop.Go(cmd.Run)
 	}

@@ -17,6 +17,7 @@ type sample struct {
 	value    float64 // in the scenario's unit
 	p50, p99 float64 // milliseconds from a run's due instant to its arrival at the sink
 	memory   float64 // MiB
+	cpu      float64 // microseconds of processor time a run, of node and database server
 }
 
 // runs is how many runs each task should have.
@@ -25,7 +26,10 @@ func (w work) runs() int { return max(w.seconds, 1) }
 // timeBurst is the stopwatch for both Tickrun and River. It does nothing until
 // every run has arrived, and only then asks the database, over a connection of
 // its own, until that shows them all committed.
-func timeBurst(ctx context.Context, w work, due time.Time, process *rig.Process, arrived <-chan struct{}, recorded func() (bool, error)) (s sample, err error) {
+func timeBurst(
+	ctx context.Context, w work, due time.Time, process *rig.Process,
+	arrived <-chan struct{}, recorded func() (bool, error),
+) (s sample, err error) {
 	runtime.GC() // of the harness, now rather than during the burst
 	select {
 	case <-arrived:

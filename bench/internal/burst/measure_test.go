@@ -22,7 +22,8 @@ func TestArrivalsMustBeExactlyOnce(t *testing.T) {
 		"1 unknown tasks arrived":  {arrival(0, 1), arrival(1, 2), arrival(2, 3)},
 		"3.0 ms before it was due": {arrival(0, -3), arrival(1, 2)},
 	} {
-		if err := new(sample).checkArrivals(work{tasks: 2}, due, arrivals); err == nil || !strings.Contains(err.Error(), want) {
+		err := new(sample).checkArrivals(work{tasks: 2}, due, arrivals)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -30,7 +31,8 @@ func TestArrivalsMustBeExactlyOnce(t *testing.T) {
 
 func TestLatenessCountsFromEachRunsOwnSecond(t *testing.T) {
 	var s sample
-	err := s.checkArrivals(work{tasks: 2, seconds: 2}, due, []rig.Arrival{arrival(0, 125), arrival(1, 250), arrival(1, 1000), arrival(0, 1500)})
+	arrivals := []rig.Arrival{arrival(0, 125), arrival(1, 250), arrival(1, 1000), arrival(0, 1500)}
+	err := s.checkArrivals(work{tasks: 2, seconds: 2}, due, arrivals)
 	if err != nil || s.p50 != 125 || s.p99 != 500 {
 		t.Errorf("got p50 %v, p99 %v and %v; want 125, 500 and no error", s.p50, s.p99, err)
 	}

@@ -16,6 +16,7 @@ type unit string
 const (
 	perSecond    unit = "%.0f/s"
 	milliseconds unit = "%.1f ms"
+	microseconds unit = "%.0f µs"
 	mebibytes    unit = "%.0f MiB"
 	multiple     unit = "%.2f×"
 )
@@ -44,7 +45,14 @@ func (r results) median(k key, figure func(sample) float64) float64 {
 func value(s sample) float64  { return s.value }
 func p50(s sample) float64    { return s.p50 }
 func p99(s sample) float64    { return s.p99 }
+func cpu(s sample) float64    { return s.cpu }
 func memory(s sample) float64 { return s.memory }
+
+const method = `%d cores, %s, %s in all.
+Rates are runs a second from the due instant until all are committed; lateness is until the sink has the request.
+CPU is the node's and the database server's. Every run counted arrived once and was recorded once.
+The bare loop starts the same commands %d at a time, and keeps nothing.
+`
 
 func (b *bench) report(w io.Writer, trials []trial, took time.Duration) {
 	r := b.measured
@@ -55,7 +63,8 @@ func (b *bench) report(w io.Writer, trials []trial, took time.Duration) {
 		figures = append(figures, []string{
 			t.scenario.title, string(k.database), k.system, u.format(stats.Median(values)),
 			u.format(slices.Min(values)) + " to " + u.format(slices.Max(values)), fmt.Sprint(len(values)),
-			milliseconds.format(r.median(k, p50)), milliseconds.format(r.median(k, p99)), mebibytes.format(r.median(k, memory)),
+			milliseconds.format(r.median(k, p50)), milliseconds.format(r.median(k, p99)),
+			mebibytes.format(r.median(k, memory)), microseconds.format(r.median(k, cpu)),
 		})
 	}
 	for _, goal := range targets {
@@ -65,12 +74,12 @@ func (b *bench) report(w io.Writer, trials []trial, took time.Duration) {
 			}
 		}
 	}
-	stats.Table(w, []string{"Work", "Database", "System", "Median", "Range", "Rounds", "Lateness p50", "p99", "Peak memory"}, figures)
+	stats.Table(w, []string{
+		"Work", "Database", "System", "Median", "Range", "Rounds", "Lateness p50", "p99", "Peak memory", "CPU a run",
+	}, figures)
 	stats.Table(w, []string{"Target", "Database", "System", "Measured", "Must", "Aim", "Verdict"}, verdicts)
 
-	fmt.Fprintf(w, "%d cores, %s, %s in all. Rates are runs a second from the due instant until all are committed; lateness is until the sink has the request. "+
-		"Every run counted arrived once and was recorded once. The bare loop starts the same commands %d at a time, plain ones without a shell, and keeps nothing.\n",
-		runtime.NumCPU(), runtime.Version(), took.Round(time.Second), loopWidth)
+	fmt.Fprintf(w, method, runtime.NumCPU(), runtime.Version(), took.Round(time.Second), loopWidth)
 	if b.shrink > 1 || b.env != nil {
 		fmt.Fprintf(w, "\n**Not the real benchmark:** 1/%d of the tasks, with the settings %q.\n", b.shrink, b.env)
 	}
@@ -92,9 +101,13 @@ func (r results) judge(goal *target, t trial) []string {
 		if r[reference] == nil {
 			return nil
 		}
-		title, u, figure = title+", against "+goal.rival+titleOf(goal.baseline), multiple, figure/r.median(reference, of)
+		title += ", against " + goal.rival + titleOf(goal.baseline)
+		u, figure = multiple, figure/r.median(reference, of)
 	}
-	return []string{title, string(k.database), k.system, u.format(figure), u.format(goal.must), u.format(goal.aim), goal.verdict(figure, moreIsBetter)}
+	return []string{
+		title, string(k.database), k.system,
+		u.format(figure), u.format(goal.must), u.format(goal.aim), goal.verdict(figure, moreIsBetter),
+	}
 }
 
 func titleOf(name string) string {

@@ -18,7 +18,8 @@ func (b *bench) riverBurst(ctx context.Context, kind rig.Kind, w work) (s sample
 		return s, err
 	}
 	defer database.Drop()
-	if output, err := exec.CommandContext(ctx, b.riverNode, "-migrate", "-database", database.URL).CombinedOutput(); err != nil {
+	output, err := exec.CommandContext(ctx, b.riverNode, "-migrate", "-database", database.URL).CombinedOutput()
+	if err != nil {
 		return s, fmt.Errorf("migrate: %w\n%s", err, output)
 	}
 	db, err := database.Open()
@@ -28,7 +29,8 @@ func (b *bench) riverBurst(ctx context.Context, kind rig.Kind, w work) (s sample
 	defer db.Close()
 	// Once all have arrived, a job is either running or recorded. The order is an index's.
 	recorded := func() (bool, error) {
-		err := db.QueryRowContext(ctx, "SELECT id FROM river_job WHERE state = 'running' ORDER BY queue, priority, scheduled_at, id LIMIT 1").Scan(new(int64))
+		const query = "SELECT id FROM river_job WHERE state = 'running' ORDER BY queue, priority, scheduled_at, id LIMIT 1"
+		err := db.QueryRowContext(ctx, query).Scan(new(int64))
 		if errors.Is(err, sql.ErrNoRows) {
 			return true, nil
 		}

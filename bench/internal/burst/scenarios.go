@@ -16,16 +16,18 @@ type scenario struct {
 	databases   []rig.Kind
 	work        work
 	unit        unit
-	measure     func(*bench, context.Context, trigger, rig.Kind, work) (sample, error)
+	measure     measurement
 	rival       string // river, bareLoop or none
 }
+
+type measurement func(*bench, context.Context, trigger, rig.Kind, work) (sample, error)
 
 // work describes the tasks and their surroundings.
 type work struct {
 	tasks     int
 	seconds   int           // each task is due every second for so long; if zero, once
 	runsEach  int           // of history
-	command   commandKind   // in place of a GET
+	commands  bool          // in place of requests
 	delay     time.Duration // before the sink answers
 	roundTrip time.Duration // added between node and database
 }
@@ -38,18 +40,26 @@ var (
 )
 
 var scenarios = []scenario{
-	{"10k", "10,000 HTTP tasks", rig.Kinds, work{tasks: 10_000}, perSecond, (*bench).tickrunBurst, river},
-	{"history", "10,000 HTTP tasks over a million runs", mainTwo, work{tasks: 10_000, runsEach: 100}, perSecond, (*bench).tickrunBurst, ""},
-	{"100k", "100,000 HTTP tasks", mainTwo, work{tasks: 100_000}, perSecond, (*bench).tickrunBurst, ""},
-	{"1k", "1,000 HTTP tasks", mainTwo, work{tasks: 1000}, perSecond, (*bench).tickrunBurst, river},
-	{"plain", "1,000 plain commands", postgres, work{tasks: 1000, command: plainCommand}, perSecond, (*bench).tickrunBurst, bareLoop},
-	{"shell", "1,000 shell commands", postgres, work{tasks: 1000, command: shellCommand}, perSecond, (*bench).tickrunBurst, bareLoop},
-	{"far", "10,000 HTTP tasks, database 2 ms away", postgres, work{tasks: 10_000, roundTrip: 2 * time.Millisecond}, perSecond, (*bench).tickrunBurst, river},
-	{"slow", "10,000 HTTP tasks of 200 ms", postgres, work{tasks: 10_000, delay: 200 * time.Millisecond}, perSecond, (*bench).tickrunBurst, river},
-	{"steady", "p99 start lateness, 50 tasks a second", mainTwo, work{tasks: 50, seconds: 4}, milliseconds, (*bench).steadyLateness, ""},
-	{"start", "Process start to first tick answered", mainTwo, work{tasks: 100_000}, milliseconds, (*bench).startUp, ""},
-	{"empty100", "Empty tick among 100 tasks", mainTwo, work{tasks: 100}, milliseconds, (*bench).emptyTick, ""},
-	{"empty100k", "Empty tick among 100,000 tasks", mainTwo, work{tasks: 100_000}, milliseconds, (*bench).emptyTick, ""},
+	burst("10k", "10,000 HTTP tasks", rig.Kinds, work{tasks: 10_000}, river),
+	burst("history", "10,000 HTTP tasks over a million runs", mainTwo, work{tasks: 10_000, runsEach: 100}, ""),
+	burst("100k", "100,000 HTTP tasks", mainTwo, work{tasks: 100_000}, ""),
+	burst("1k", "1,000 HTTP tasks", mainTwo, work{tasks: 1000}, river),
+	burst("shell", "1,000 commands", postgres, work{tasks: 1000, commands: true}, bareLoop),
+	burst("far", "10,000 HTTP tasks, database 2 ms away", postgres,
+		work{tasks: 10_000, roundTrip: 2 * time.Millisecond}, river),
+	burst("slow", "10,000 HTTP tasks of 200 ms", postgres, work{tasks: 10_000, delay: 200 * time.Millisecond}, river),
+	timing("steady", "p99 start lateness, 50 tasks a second", work{tasks: 50, seconds: 4}, (*bench).steadyLateness),
+	timing("start", "Process start to first tick answered", work{tasks: 100_000}, (*bench).startUp),
+	timing("empty100", "Empty tick among 100 tasks", work{tasks: 100}, (*bench).emptyTick),
+	timing("empty100k", "Empty tick among 100,000 tasks", work{tasks: 100_000}, (*bench).emptyTick),
+}
+
+func burst(name, title string, databases []rig.Kind, w work, rival string) scenario {
+	return scenario{name, title, databases, w, perSecond, (*bench).tickrunBurst, rival}
+}
+
+func timing(name, title string, w work, measure measurement) scenario {
+	return scenario{name, title, mainTwo, w, milliseconds, measure, ""}
 }
 
 // key names a series of samples.
@@ -65,7 +75,8 @@ func (k key) String() string {
 
 // against is the series of a rival. River has no driver for MariaDB.
 func (k key) against(rival string) key {
-	switch k.system = rival; {
+	k.system = rival
+	switch {
 	case rival == bareLoop:
 		k.database = ""
 	case k.database == rig.MariaDB:
@@ -104,7 +115,8 @@ func (b *bench) plan() (trials []trial) {
 			for _, t := range b.triggers {
 				add(key{s.name, kind, t.label}, func(ctx context.Context) (sample, error) { return s.measure(b, ctx, t, kind, w) })
 			}
-			switch k := (key{scenario: s.name, database: kind}).against(s.rival); {
+			k := key{scenario: s.name, database: kind}.against(s.rival)
+			switch {
 			case s.rival == bareLoop:
 				add(k, func(ctx context.Context) (sample, error) { return b.loopBurst(ctx, w) })
 			case s.rival == river && !b.noRiver:

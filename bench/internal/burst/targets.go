@@ -21,7 +21,6 @@ var targets = []target{
 	{scenario: "10k", memory: true, rival: river, must: 1, aim: 0.5},
 	{scenario: "1k", database: rig.Postgres, rival: river, must: 2, aim: 3},
 	{scenario: "1k", database: rig.SQLite, rival: river, must: 2, aim: 3},
-	{scenario: "plain", rival: bareLoop, must: 0.85, aim: 0.95},
 	{scenario: "shell", rival: bareLoop, must: 0.85, aim: 0.95},
 	{scenario: "100k", baseline: "10k", must: 0.8, aim: 1},
 	{scenario: "100k", memory: true, must: 150},

@@ -16,14 +16,16 @@ const taskName = "task-%06d"
 // definitions gives the work's tasks, which recur and are next due at the
 // given second. Only commands use the marks.
 func (b *bench) definitions(w work, due time.Time, m marks) task.Definitions {
-	specs, target, daily := make([]task.Spec, w.tasks), b.Sink.Target(w.delay), due.UTC().Format("5 4 15 * * *")
+	specs := make([]task.Spec, w.tasks)
+	target := b.Sink.Target(w.delay)
+	daily := due.UTC().Format("5 4 15 * * *")
 	for i := range specs {
 		spec := task.Spec{Name: fmt.Sprintf(taskName, i), Schedule: daily}
 		if w.seconds > 0 {
 			spec.Schedule, spec.StartsAt, spec.EndsAt = "* * * * * *", &due, new(due.Add(time.Duration(w.seconds)*time.Second))
 		}
-		if w.command != 0 {
-			spec.Command = m.command(w.command, i)
+		if w.commands {
+			spec.Command = m.command(i)
 		} else {
 			spec.HTTP = &task.HTTP{URL: target + strconv.Itoa(i)}
 		}

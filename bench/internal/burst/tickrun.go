@@ -46,11 +46,14 @@ func (b *bench) tryBurst(ctx context.Context, t trigger, kind rig.Kind, w work) 
 	var database *rig.Database
 	if w.runsEach > 0 {
 		database, err = b.seededDatabase(ctx, kind, w)
-	} else if database, err = b.NewDatabase(kind); err == nil {
-		defer database.Drop()
+	} else {
+		database, err = b.NewDatabase(kind)
 	}
 	if err != nil {
 		return s, err
+	}
+	if w.runsEach == 0 {
+		defer database.Drop()
 	}
 	url, closeRoute, err := route(database, w)
 	if err != nil {
@@ -87,7 +90,7 @@ func (b *bench) tryBurst(ctx context.Context, t trigger, kind rig.Kind, w work) 
 	if err := checkRuns(ctx, node, w, due); err != nil {
 		return s, err
 	}
-	if w.command != 0 {
+	if w.commands {
 		return s, m.check(w)
 	}
 	err = s.checkArrivals(w, due, b.Sink.Arrivals())
@@ -106,7 +109,9 @@ func (b *bench) apply(ctx context.Context, t trigger, database *rig.Database, de
 }
 
 // timeTick opens a tick ahead of the due instant, as a ticker would have.
-func (b *bench) timeTick(ctx context.Context, node *rig.Node, database *rig.Database, w work, due time.Time, m marks) (s sample, err error) {
+func (b *bench) timeTick(
+	ctx context.Context, node *rig.Node, database *rig.Database, w work, due time.Time, m marks,
+) (s sample, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	db, err := store.Open(ctx, store.Options{URL: database.URL, Pool: 2, Lease: time.Minute})
@@ -120,10 +125,14 @@ func (b *bench) timeTick(ctx context.Context, node *rig.Node, database *rig.Data
 	}
 	total := w.tasks * w.runs()
 	arrived := b.Sink.Expect(total)
-	if w.command != 0 {
+	if w.commands {
 		arrived = m.expect(ctx, total)
 	}
 
+	cpuBefore, err := rig.CPUTime()
+	if err != nil {
+		return s, err
+	}
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
@@ -143,6 +152,11 @@ func (b *bench) timeTick(ctx context.Context, node *rig.Node, database *rig.Data
 		return s, err
 	}
 	<-answered
+	cpuAfter, err := rig.CPUTime()
+	if err != nil {
+		return s, err
+	}
+	s.cpu = float64((cpuAfter - cpuBefore).Microseconds()) / float64(total)
 	return s, context.Cause(ctx)
 }
 
@@ -173,7 +187,8 @@ func checkRuns(ctx context.Context, node *rig.Node, w work, due time.Time) error
 			}
 			recorded[number]++
 		}
-		if params.Cursor = reply.JSON200.NextCursor; params.Cursor == "" {
+		params.Cursor = reply.JSON200.NextCursor
+		if params.Cursor == "" {
 			return recorded.check(w, "was recorded")
 		}
 	}

@@ -56,7 +56,8 @@ func (s *Sink) serve(_ http.ResponseWriter, r *http.Request) {
 func (s *Sink) note(arrival Arrival) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.arrivals = append(s.arrivals, arrival); len(s.arrivals) == s.expected {
+	s.arrivals = append(s.arrivals, arrival)
+	if len(s.arrivals) == s.expected {
 		close(s.complete)
 	}
 }

@@ -31,8 +31,12 @@ type history struct {
 func (h *history) run(index, number int) (task.Time, task.Ending) {
 	random := rand.New(rand.NewPCG(uint64(index), uint64(number)))
 	turn, turns := (number-1)*len(h.ids)+index, h.runsEach*len(h.ids)
-	slot := task.At(h.end.Std().Add(-span - time.Hour + span/time.Duration(turns)*time.Duration(turn)).Truncate(time.Second))
-	end := task.Ending{StartedAt: slot + task.Time(random.IntN(40)), Exectime: time.Duration(random.ExpFloat64()*800_000) * time.Microsecond}
+	first := h.end.Std().Add(-span - time.Hour)
+	slot := task.At(first.Add(span / time.Duration(turns) * time.Duration(turn)).Truncate(time.Second))
+	end := task.Ending{
+		StartedAt: slot + task.Time(random.IntN(40)),
+		Exectime:  time.Duration(random.ExpFloat64()*800_000) * time.Microsecond,
+	}
 
 	end.Outcome, end.HTTPStatus, end.ExitCode = task.Succeeded, http.StatusOK, new(0)
 	output := fmt.Sprintf("processed %d records\n", random.IntN(5000))
@@ -40,7 +44,8 @@ func (h *history) run(index, number int) (task.Time, task.Ending) {
 	case luck == 0:
 		end.Outcome, end.HTTPStatus, end.ExitCode, end.Error = task.TimedOut, 0, nil, "timed out"
 	case luck < 100 || index%50 == 7:
-		end.Outcome, end.HTTPStatus, end.ExitCode, end.Error = task.Failed, http.StatusBadGateway, new(1), "the upstream service is away"
+		end.Outcome, end.HTTPStatus, end.ExitCode = task.Failed, http.StatusBadGateway, new(1)
+		end.Error = "the upstream service is away"
 		output += strings.Repeat("  at a frame of a stack trace\n", 20)
 	}
 	if h.specs[index].Kind() == task.KindHTTP {
@@ -58,7 +63,8 @@ func (h *history) replay(index int, t *task.Task) {
 	for number := 1; number <= h.runsEach; number++ {
 		slot, end := h.run(index, number)
 		t.State.Number, t.State.LastSlot, t.State.Retry = int64(number), slot, nil
-		t.State.Current = &task.Flight{Start: task.Start{Slot: slot, Due: slot, Attempt: 1, Cause: task.BySchedule}, Node: nodeName}
+		start := task.Start{Slot: slot, Due: slot, Attempt: 1, Cause: task.BySchedule}
+		t.State.Current = &task.Flight{Start: start, Node: nodeName}
 		t.Finish(end.StartedAt.Add(end.Exectime), end)
 	}
 	// What followed from those runs is long over.
@@ -69,7 +75,8 @@ func (h *history) replay(index int, t *task.Task) {
 // the one place that knows the store's format. No value needs escaping, so
 // literals serve all three databases.
 func (h *history) insertEarlierRuns(ctx context.Context, database *rig.Database) error {
-	const insert, statementBytes = "INSERT INTO tickrun_runs (started_at, task_id, number, outcome, detail, output_size, output) VALUES ", 200 << 10
+	const insert = "INSERT INTO tickrun_runs (started_at, task_id, number, outcome, detail, output_size, output) VALUES "
+	const statementBytes = 200 << 10
 	db, err := database.Open()
 	if err != nil {
 		return err
@@ -82,7 +89,8 @@ func (h *history) insertEarlierRuns(ctx context.Context, database *rig.Database)
 	defer func() { _ = tx.Rollback() }() // it fails after a commit
 	var rows []byte
 	for turn, turns := 0, (h.runsEach-1)*len(h.ids); turn < turns; turn++ {
-		if rows = h.appendRow(rows, turn%len(h.ids), turn/len(h.ids)+1); len(rows) < statementBytes && turn < turns-1 {
+		rows = h.appendRow(rows, turn%len(h.ids), turn/len(h.ids)+1)
+		if len(rows) < statementBytes && turn < turns-1 {
 			continue
 		}
 		if _, err := tx.ExecContext(ctx, insert+string(rows[1:])); err != nil {
@@ -95,8 +103,9 @@ func (h *history) insertEarlierRuns(ctx context.Context, database *rig.Database)
 
 func (h *history) appendRow(rows []byte, index, number int) []byte {
 	slot, end := h.run(index, number)
-	rows = fmt.Appendf(rows, `,(%d,%d,%d,'%s','{"slot":%d,"finished_at":%d,"exectime":%g,"attempt":1,"cause":"schedule","node":"%s"`,
-		end.StartedAt, h.ids[index], number, end.Outcome, slot, end.StartedAt.Add(end.Exectime), float64(end.Exectime.Microseconds())/1e6, nodeName)
+	rows = fmt.Appendf(rows, `,(%d,%d,%d,'%s',`, end.StartedAt, h.ids[index], number, end.Outcome)
+	rows = fmt.Appendf(rows, `'{"slot":%d,"finished_at":%d,"exectime":%g,"attempt":1,"cause":"schedule","node":"%s"`,
+		slot, end.StartedAt.Add(end.Exectime), float64(end.Exectime.Microseconds())/1e6, nodeName)
 	if end.ExitCode != nil {
 		rows = fmt.Appendf(rows, `,"exit_code":%d`, *end.ExitCode)
 	}

@@ -33,7 +33,8 @@ func Database(ctx context.Context, r *rig.Rig, kind rig.Kind, plan Plan) (*rig.D
 	if err := plan.fill(ctx, database); err != nil {
 		return nil, fmt.Errorf("seed %s: %w", kind, err)
 	}
-	log.Print(stats.Sprintf("seeded %s with %d tasks and %d runs in %.1f s", kind, len(plan.Tasks), len(plan.Tasks)*plan.RunsEach, time.Since(start).Seconds()))
+	log.Print(stats.Sprintf("seeded %s with %d tasks and %d runs in %.1f s",
+		kind, len(plan.Tasks), len(plan.Tasks)*plan.RunsEach, time.Since(start).Seconds()))
 	return database, nil
 }
 

@@ -50,7 +50,8 @@ func TestStoreReadsAPastThatMatchesTheTasks(t *testing.T) {
 			if run.Outcome == task.Running {
 				got["running"]++
 			}
-			if run.Task == failing.Spec.Name && run.Outcome == task.Failed && run.ExitCode != nil && run.Node == nodeName && run.FinishedAt.After(run.Slot) {
+			if run.Task == failing.Spec.Name && run.Outcome == task.Failed &&
+				run.ExitCode != nil && run.Node == nodeName && run.FinishedAt.After(run.Slot) {
 				got["whole failures in its history"]++
 			}
 		}

@@ -23,9 +23,14 @@ const (
 var (
 	subjects = []string{"billing", "backup", "search", "mail", "orders", "images", "ledger"}
 	verbs    = []string{commonWord, "sync", "cleanup", "export", "refresh"}
-	zones    = []string{"", "", "Europe/Berlin", "America/New_York", "Asia/Shanghai", "Asia/Kolkata", "Australia/Lord_Howe"}
+	zones    = []string{
+		"", "", "Europe/Berlin", "America/New_York", "Asia/Shanghai", "Asia/Kolkata", "Australia/Lord_Howe",
+	}
 	// M and H stand for a task's own minute and hour.
-	schedules = []string{"M H * * *", "M H * * *", "M H * * *", "M H * * 1-5", "M H * * 0", "M H 1 * *", "M H 1,15 * *", "M */6 * * *", "M 9-17 * * 1-5", "M * * * *", "30 M H * * *"}
+	schedules = []string{
+		"M H * * *", "M H * * *", "M H * * *", "M H * * 1-5", "M H * * 0", "M H 1 * *", "M H 1,15 * *",
+		"M */6 * * *", "M 9-17 * * 1-5", "M * * * *", "30 M H * * *",
+	}
 )
 
 func taskName(index int) string {
@@ -46,13 +51,15 @@ func fleet(tasks int, sink *rig.Sink) task.Definitions {
 		}
 		switch i % 3 {
 		case 0:
-			spec.Command, spec.Env = fmt.Sprintf("true --tenant %d >/dev/null", i), map[string]string{"REGION": "north", "TENANT": fmt.Sprint(i)}
+			spec.Command = fmt.Sprintf("true --tenant %d >/dev/null", i)
+			spec.Env = map[string]string{"REGION": "north", "TENANT": fmt.Sprint(i)}
 		case 1:
 			spec.HTTP = &task.HTTP{URL: sink.Target(0) + spec.Name}
 		default:
 			spec.HTTP = &task.HTTP{
-				Method: http.MethodPost, URL: sink.Target(0) + spec.Name, Headers: map[string]string{"Content-Type": "application/json"},
-				Body: fmt.Sprintf(`{"tenant": %d, "filter": %q}`, i, strings.Repeat("x", int(random.ExpFloat64()*200))),
+				Method: http.MethodPost, URL: sink.Target(0) + spec.Name,
+				Headers: map[string]string{"Content-Type": "application/json"},
+				Body:    fmt.Sprintf(`{"tenant": %d, "filter": %q}`, i, strings.Repeat("x", int(random.ExpFloat64()*200))),
 			}
 		}
 		switch i % 100 {

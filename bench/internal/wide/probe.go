@@ -13,8 +13,9 @@ type limit = time.Duration
 
 const (
 	none        limit = 0
-	quick       limit = 50 * time.Millisecond // a page of a list, or an action on one task
+	quick       limit = 50 * time.Millisecond // a page of runs, or an action on one task
 	pageLimit   limit = 100 * time.Millisecond
+	listLimit   limit = 250 * time.Millisecond // a page of tasks that are filtered, searched or sorted
 	scrapeLimit limit = 300 * time.Millisecond
 	applyLimit  limit = 2 * time.Second // for 10,000 tasks
 )

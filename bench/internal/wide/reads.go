@@ -15,7 +15,10 @@ import (
 
 // everything puts reads first, so that they see the database as it was seeded.
 func (s *session) everything() []cycle {
-	return slices.Concat(s.taskLists(), s.runLists(), s.otherReads(), s.scrape(), s.readingCommands(), s.pages(), s.actions(), s.bulkActions(), s.ticks())
+	return slices.Concat(
+		s.taskLists(), s.runLists(), s.otherReads(), s.scrape(), s.readingCommands(), s.pages(),
+		s.actions(), s.bulkActions(), s.ticks(),
+	)
 }
 
 // Two tasks that every fleet has.
@@ -26,7 +29,8 @@ var (
 	commonFilters = []string{"", "q=" + commonWord, "tag=" + commonTag, "status=idle", "paused=false"}
 	rareFilters   = []string{
 		"q=" + rareWord, "q=nothing", "tag=" + rareTag, "tag=nothing", "group=" + commonGroup, "group=" + rareGroup,
-		"status=running", "status=failed", "paused=true", "overdue=true", "status=failed&tag=" + commonTag, "q=" + commonWord + "&tag=" + commonTag,
+		"status=running", "status=failed", "paused=true", "overdue=true",
+		"status=failed&tag=" + commonTag, "q=" + commonWord + "&tag=" + commonTag,
 	}
 )
 
@@ -37,17 +41,20 @@ func query(path string, parameters ...string) string {
 func (s *session) taskLists() (cycles []cycle) {
 	for _, sort := range sorts {
 		for _, filter := range slices.Concat(commonFilters, rareFilters) {
-			cycles = append(cycles, cycle{s.request(quick, "GET "+query("/v1/tasks", filter, "sort="+sort), "")})
+			cycles = append(cycles, cycle{s.request(listLimit, "GET "+query("/v1/tasks", filter, "sort="+sort), "")})
 		}
 		for _, filter := range commonFilters {
-			cycles = append(cycles, s.deepPage(query("/v1/tasks", filter, "sort="+sort)))
+			cycles = append(cycles, s.deepPage(listLimit, query("/v1/tasks", filter, "sort="+sort)))
 		}
 	}
 	return append(cycles, cycle{s.request(quick, "GET /v1/tasks?limit=1000", "")})
 }
 
 func (s *session) runLists() (cycles []cycle) {
-	filters := []string{"", "limit=1000", "task=" + healthy, "task=" + healthy + "&outcome=lost", "task=" + failing + "&outcome=failed", "outcome=running"}
+	filters := []string{
+		"", "limit=1000", "outcome=running",
+		"task=" + healthy, "task=" + healthy + "&outcome=lost", "task=" + failing + "&outcome=failed",
+	}
 	for _, outcome := range task.FinalOutcomes {
 		filters = append(filters, "outcome="+string(outcome))
 	}
@@ -59,14 +66,17 @@ func (s *session) runLists() (cycles []cycle) {
 		p.name = "GET /v1/runs?" + fmt.Sprintf(filter, "(20 days ago)")
 		cycles = append(cycles, cycle{p})
 	}
-	return append(cycles, s.deepPage("/v1/runs"), s.deepPage("/v1/runs?outcome=succeeded"), s.deepPage("/v1/runs?outcome=failed"))
+	for _, filter := range []string{"", "outcome=succeeded", "outcome=failed"} {
+		cycles = append(cycles, s.deepPage(quick, query("/v1/runs", filter)))
+	}
+	return cycles
 }
 
 func daysAgo(days int) string { return time.Now().UTC().AddDate(0, 0, -days).Format(time.RFC3339) }
 
 // deepPage times the page that comes after as many rows as a fifth of the
 // tasks, or else the last.
-func (s *session) deepPage(list string) cycle {
+func (s *session) deepPage(goal limit, list string) cycle {
 	path, filter, _ := strings.Cut(list, "?")
 	var cursor string
 	walk := sync.OnceValue(func() error {
@@ -74,7 +84,8 @@ func (s *session) deepPage(list string) cycle {
 			var page struct {
 				Next string `json:"next_cursor"`
 			}
-			if err := s.get(query(path, filter, fmt.Sprint("limit=", s.tasks/100), "cursor="+url.QueryEscape(cursor)), &page); err != nil {
+			next := query(path, filter, fmt.Sprint("limit=", s.tasks/100), "cursor="+url.QueryEscape(cursor))
+			if err := s.get(next, &page); err != nil {
 				return err
 			}
 			if page.Next == "" {
@@ -87,20 +98,21 @@ func (s *session) deepPage(list string) cycle {
 		}
 		return nil
 	})
-	return cycle{{do: walk}, {"GET " + list + " (deep page)", quick, func() error {
-		return s.request(quick, "GET "+query(path, filter, "cursor="+url.QueryEscape(cursor)), "").do()
+	return cycle{{do: walk}, {"GET " + list + " (deep page)", goal, func() error {
+		return s.request(goal, "GET "+query(path, filter, "cursor="+url.QueryEscape(cursor)), "").do()
 	}}}
 }
 
 func (s *session) otherReads() (cycles []cycle) {
 	for _, path := range []string{
-		"/health", "/ready", "/openapi.yaml", "/v1/status", "/v1/channels", "/v1/tokens", "/v1/schedule?expr=30+2+*+*+1-5&timezone=Europe/Berlin",
+		"/health", "/ready", "/openapi.yaml", "/v1/status", "/v1/channels", "/v1/tokens",
+		"/v1/schedule?expr=30+2+*+*+1-5&timezone=Europe/Berlin",
 		"/v1/tasks/" + healthy, "/v1/tasks/" + failing + "/runs/3", "/v1/tasks/" + failing + "/runs/3/output",
 		"/v1/audit", "/v1/audit?target=" + healthy, "/v1/audit?actor=" + seed.Actor, "/v1/audit?actor=nobody",
 	} {
 		cycles = append(cycles, cycle{s.request(quick, "GET "+path, "")})
 	}
-	return append(cycles, s.deepPage("/v1/audit"), cycle{s.request(none, "GET /v1/export", "")})
+	return append(cycles, s.deepPage(quick, "/v1/audit"), cycle{s.request(none, "GET /v1/export", "")})
 }
 
 // scrape holds any number of tasks to the limit for 10,000, since the series stop there.
@@ -108,9 +120,15 @@ func (s *session) scrape() []cycle { return alone(s.request(scrapeLimit, "GET /m
 
 func (s *session) readingCommands() (cycles []cycle) {
 	for _, args := range []string{
-		"list -n 100", "list -n 100 " + commonWord, "list " + rareWord, "list -n 100 --status failed", "list -n 100 --sort next_run", "list --tag " + rareTag,
-		"show " + healthy, "runs", "runs " + healthy, "runs --outcome failed", "logs " + failing, "status", "audit", "audit " + healthy,
-		"token list", "channel list", "open --print", "next @daily --timezone Europe/Berlin", "completion bash", "__complete show " + subjects[0],
+		"list -n 100 " + commonWord, "list " + rareWord, "list -n 100 --status failed", "list -n 100 --sort next_run",
+		"list --tag " + rareTag,
+	} {
+		cycles = append(cycles, cycle{s.command(listLimit, args)})
+	}
+	for _, args := range []string{
+		"list -n 100", "show " + healthy, "runs", "runs " + healthy, "runs --outcome failed", "logs " + failing,
+		"status", "audit", "audit " + healthy, "token list", "channel list", "open --print",
+		"next @daily --timezone Europe/Berlin", "completion bash", "__complete show " + subjects[0],
 	} {
 		cycles = append(cycles, cycle{s.command(quick, args)})
 	}
@@ -125,14 +143,17 @@ func (s *session) pages() (cycles []cycle) {
 		return err
 	})}
 	paths := []string{
-		"/", "/sign-in", "/new", "/preview?schedule=30+2+*+*+*", "/audit", "/audit?actor=nobody", "/runs", "/runs?outcome=failed", "/runs?outcome=running", "/runs?task=" + healthy,
-		"/tasks/" + healthy, "/tasks/" + healthy + "/edit", "/tasks/" + healthy + "/backfill", "/tasks/" + failing + "/runs/3",
+		"/", "/sign-in", "/new", "/preview?schedule=30+2+*+*+*", "/audit", "/audit?actor=nobody",
+		"/runs", "/runs?outcome=failed", "/runs?outcome=running", "/runs?task=" + healthy,
+		"/tasks/" + healthy, "/tasks/" + healthy + "/edit", "/tasks/" + healthy + "/backfill",
+		"/tasks/" + failing + "/runs/3",
 	}
 	for _, filter := range []string{
 		"", "q=" + commonWord, "q=" + rareWord, "tag=" + commonTag, "group=" + commonGroup,
-		"status=failed", "status=running", "status=overdue", "status=paused", "sort=next_run", "sort=last_run", "sort=exectime",
+		"status=failed", "status=running", "status=overdue", "status=paused",
+		"sort=next_run", "sort=last_run", "sort=exectime",
 	} {
-		paths = append(paths, query("/tasks", filter))
+		cycles = append(cycles, cycle{signIn, s.request(listLimit, "GET "+query("/tasks", filter), "").noting("console")})
 	}
 	for _, path := range paths {
 		cycles = append(cycles, cycle{signIn, s.request(pageLimit, "GET "+path, "").noting("console")})

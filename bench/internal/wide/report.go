@@ -25,7 +25,10 @@ type result struct {
 func (r *result) share() float64 { return float64(stats.Median(r.times)) / float64(r.limit) }
 
 func (r *result) row() []string {
-	return []string{"`" + r.name + "`", string(r.database), stats.Sprintf("%d", r.tasks), format(stats.Median(r.times)), format(slices.Max(r.times)), fmt.Sprint(len(r.times))}
+	return []string{
+		"`" + r.name + "`", string(r.database), stats.Sprintf("%d", r.tasks),
+		format(stats.Median(r.times)), format(slices.Max(r.times)), fmt.Sprint(len(r.times)),
+	}
 }
 
 func format(d time.Duration) string { return stats.Sprintf("%.1f ms", stats.Milliseconds(d)) }

@@ -10,6 +10,7 @@ import (
 	"net/http/cookiejar"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/tickrun/tickrun/bench/internal/rig"
 )
@@ -24,6 +25,8 @@ type session struct {
 	database *rig.Database
 	node     *rig.Node
 	client   http.Client
+
+	commandMemory float64 // the peak MiB of any taskctl so far
 }
 
 func (s *session) open(database *rig.Database) (err error) {
@@ -94,6 +97,8 @@ func (s *session) command(goal limit, args string) probe {
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%w: %.300s", err, &stderr)
 		}
+		usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+		s.commandMemory = max(s.commandMemory, float64(usage.Maxrss)/1024)
 		return nil
 	}}
 }

@@ -71,8 +71,8 @@ func Main(ctx context.Context, args []string) (err error) {
 	err = errors.Join(err, report(os.Stdout, b.results))
 	if len(b.kept) > 0 {
 		for _, s := range b.kept {
-			log.Printf("%s with %d tasks is up until Ctrl-C, as process %d:\n  export TICKRUN_URL=%s TICKRUN_TOKEN=%s TICKRUN_DATABASE='%s'",
-				s.database.Kind, s.tasks, s.node.PID, s.node.URL, s.node.Token, s.database.URL)
+			log.Printf("%s with %d tasks is up until Ctrl-C, as process %d", s.database.Kind, s.tasks, s.node.PID)
+			log.Printf("export TICKRUN_URL=%s TICKRUN_TOKEN=%s TICKRUN_DATABASE='%s'", s.node.URL, s.node.Token, s.database.URL)
 		}
 		<-ctx.Done()
 	}
@@ -126,13 +126,16 @@ func (b *bench) runParts(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) probeSeeded(ctx context.Context, kind rig.Kind, tasks, runsEach int, list func(*session) []cycle) error {
+func (b *bench) probeSeeded(
+	ctx context.Context, kind rig.Kind, tasks, runsEach int, list func(*session) []cycle,
+) error {
 	s := &session{bench: b, ctx: ctx, tasks: tasks}
 	cycles := slices.DeleteFunc(list(s), func(c cycle) bool { return !slices.ContainsFunc(c, b.wants) })
 	if len(cycles) == 0 {
 		return nil
 	}
-	database, err := seed.Database(ctx, b.Rig, kind, seed.Plan{Definitions: fleet(tasks, b.Sink), RunsEach: runsEach, Disturb: disturb})
+	plan := seed.Plan{Definitions: fleet(tasks, b.Sink), RunsEach: runsEach, Disturb: disturb}
+	database, err := seed.Database(ctx, b.Rig, kind, plan)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,10 @@ func (s *session) await(name string, running bool) probe {
 
 func (s *session) bulkActions() []cycle {
 	pauseAndResume := func(goal limit, selection, note string) cycle {
-		return cycle{s.request(goal, "POST /v1/pause", selection).noting(note), s.request(goal, "POST /v1/resume", selection).noting(note)}
+		return cycle{
+			s.request(goal, "POST /v1/pause", selection).noting(note),
+			s.request(goal, "POST /v1/resume", selection).noting(note),
+		}
 	}
 	return []cycle{
 		pauseAndResume(quick, `{"tag": "`+rareTag+`"}`, "a rare tag"),
@@ -85,6 +88,10 @@ func (s *session) bulkActions() []cycle {
 // ticks come last, since the first runs all that came due meanwhile.
 func (s *session) ticks() []cycle {
 	tick := s.request(quick, "POST /tick?window=0s", "")
-	return append(alone(s.request(quick, "POST /sweep", ""), s.request(quick, "POST /sweep?older_than=1s", ""), s.command(quick, "sweep")),
-		cycle{tick.untimed(), tick, s.command(quick, "tick --window 0s")})
+	sweeps := alone(
+		s.request(quick, "POST /sweep", ""),
+		s.request(quick, "POST /sweep?older_than=1s", ""),
+		s.command(quick, "sweep"),
+	)
+	return append(sweeps, cycle{tick.untimed(), tick, s.command(quick, "tick --window 0s")})
 }
