@@ -4,12 +4,6 @@ import "github.com/tickrun/tickrun/pkg/task"
 
 // tellChildren passes verdicts on to the tasks that run after these.
 func (tx *Tx) tellChildren(tasks []*task.Task) error {
-	// Most databases have no chains, and one probe is cheaper than many.
-	if len(tasks) > 100 && tasks[0].Effects.Recorded != nil {
-		if chained, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? LIMIT 1", linkParent); len(chained) == 0 {
-			return err
-		}
-	}
 	var names []string
 	verdicts := map[string][]task.Verdict{}
 	for _, t := range tasks {
@@ -20,7 +14,8 @@ func (tx *Tx) tellChildren(tasks []*task.Task) error {
 	if len(names) == 0 {
 		return nil
 	}
-	children, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? AND value IN (?)", linkParent, names)
+	children, err := column[int64](tx, "SELECT task_id FROM tickrun_links WHERE kind = ? AND value IN (?)",
+		linkParent, names)
 	if err != nil {
 		return err
 	}

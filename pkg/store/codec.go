@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/segmentio/encoding/json"
+
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // encode gives the stored form of one of our own types, none of which can fail
@@ -23,6 +25,33 @@ func encode(value any) string {
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 func decode(text []byte, into any) error { return json.Unmarshal(text, into) }
+
+// specWithMaps is what to decode a spec into. Left to itself, the decoder makes
+// each map with room for 64 entries, which a run holds for as long as it lasts.
+func specWithMaps() task.Spec {
+	return task.Spec{
+		Env:    map[string]string{},
+		RunsOn: map[string]string{},
+		HTTP:   &task.HTTP{Headers: map[string]string{}},
+	}
+}
+
+// dropEmptyMaps takes out what specWithMaps made and the text did not fill.
+func dropEmptyMaps(spec *task.Spec) {
+	spec.Env, spec.RunsOn = nilIfEmpty(spec.Env), nilIfEmpty(spec.RunsOn)
+	if spec.HTTP == nil || spec.HTTP.URL == "" {
+		spec.HTTP = nil
+		return
+	}
+	spec.HTTP.Headers = nilIfEmpty(spec.HTTP.Headers)
+}
+
+func nilIfEmpty(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return nil
+	}
+	return m
+}
 
 // cursor is the sort key of a page's last row.
 type cursor struct {

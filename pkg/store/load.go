@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -72,18 +71,10 @@ func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 	return tasks, err
 }
 
-func decodeSpec(text []byte) (spec task.Spec, err error) {
-	// Left to itself, the decoder makes every map with room for 64 entries.
-	if bytes.Contains(text, []byte(`"env":{`)) {
-		spec.Env = map[string]string{}
-	}
-	if bytes.Contains(text, []byte(`"runs_on":{`)) {
-		spec.RunsOn = map[string]string{}
-	}
-	if bytes.Contains(text, []byte(`"headers":{`)) {
-		spec.HTTP = &task.HTTP{Headers: map[string]string{}}
-	}
-	err = decodeWhole(text, &spec)
+func decodeSpec(text []byte) (task.Spec, error) {
+	spec := specWithMaps()
+	err := decodeWhole(text, &spec)
+	dropEmptyMaps(&spec)
 	if errors.Is(err, ErrUnknownField) {
 		return task.Spec{}, err
 	}

@@ -113,9 +113,11 @@ func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any
 // which fails the statement.
 func (*mysqlDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
 	const nullRefused = 1048
-	_, err := tx.execRaw(fmt.Sprintf("%s ON DUPLICATE KEY UPDATE revision = IF(revision = VALUES(revision) AND %s, revision + 1, NULL), %s%s",
-		insertValues("tickrun_states", slices.Concat(stateKeys, columns), len(rows)),
-		strings.TrimPrefix(guard, "s."), alike, each(columns, "%s = VALUES(%s)", ", ")), slices.Concat(rows...))
+	query := insertValues("tickrun_states", slices.Concat(stateKeys, columns), len(rows)) +
+		" ON DUPLICATE KEY UPDATE revision = " +
+		"IF(revision = VALUES(revision) AND " + strings.TrimPrefix(guard, "s.") + ", revision + 1, NULL), " +
+		alike + each(columns, "%s = VALUES(%s)", ", ")
+	_, err := tx.execRaw(query, slices.Concat(rows...))
 	if isMySQLError(err, nullRefused) {
 		return 0, nil
 	}

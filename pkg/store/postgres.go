@@ -76,8 +76,9 @@ func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]
 func (*postgresDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
 	// IS TRUE hides the guard from the planner, which would take running tasks
 	// to be rare, and go through all the rows for each.
-	return execUnnested(tx, fmt.Sprintf("UPDATE tickrun_states s SET %s%srevision = s.revision + 1 FROM {rows} WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE",
-		each(columns, "%s = v.%s, ", ""), alike, guard), slices.Concat(stateKeys, columns), rows)
+	query := fmt.Sprintf(`UPDATE tickrun_states s SET %s%srevision = s.revision + 1 FROM {rows}
+		WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE`, each(columns, "%s = v.%s, ", ""), alike, guard)
+	return execUnnested(tx, query, slices.Concat(stateKeys, columns), rows)
 }
 
 func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

@@ -18,7 +18,9 @@ func execUnnested(tx *Tx, query string, columns []string, rows [][]any) (changed
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
 	packed := (*buffer)[:0]
-	arrays, types, unnests := make([][]byte, len(columns)), make([]uint32, len(columns)), make([]string, len(columns))
+	arrays := make([][]byte, len(columns))
+	types := make([]uint32, len(columns))
+	unnests := make([]string, len(columns))
 	for i, name := range columns {
 		start := len(packed)
 		packed, types[i] = appendArray(packed, rows, i)
@@ -37,18 +39,29 @@ func execUnnested(tx *Tx, query string, columns []string, rows [][]any) (changed
 		pipeline.SendPipelineSync()
 		pipeline.SendQueryPrepared("", arrays, []int16{pgtype.BinaryFormatCode}, nil)
 		err := pipeline.Sync()
-		for result := any(true); result != nil && err == nil; {
-			if result, err = pipeline.GetResults(); err == nil {
-				if reader, ok := result.(*pgconn.ResultReader); ok {
-					var tag pgconn.CommandTag
-					tag, err = reader.Close()
-					changed = tag.RowsAffected()
-				}
-			}
+		if err == nil {
+			changed, err = rowsAffected(pipeline)
 		}
 		return cmp.Or(err, pipeline.Close())
 	})
 	return changed, unavailable(err)
+}
+
+// rowsAffected reads all of a pipeline's results, of which one is a statement's.
+func rowsAffected(pipeline *pgconn.Pipeline) (changed int64, err error) {
+	for {
+		result, err := pipeline.GetResults()
+		if result == nil || err != nil {
+			return changed, err
+		}
+		if reader, ok := result.(*pgconn.ResultReader); ok {
+			tag, err := reader.Close()
+			if err != nil {
+				return 0, err
+			}
+			changed = tag.RowsAffected()
+		}
+	}
 }
 
 // appendArray appends one column in PostgreSQL's binary format, and returns its type.

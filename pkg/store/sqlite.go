@@ -107,7 +107,9 @@ func (d sqliteDialect) update(tx *Tx, guard, alike string, columns []string, row
 	for i, name := range columns {
 		assignments += fmt.Sprintf("%s = ?%d, ", name, len(stateKeys)+i+1)
 	}
-	return d.repeat(tx, fmt.Sprintf("UPDATE tickrun_states AS s SET %s%srevision = ?2 + 1 WHERE id = ?1 AND revision = ?2 AND %s", assignments, alike, guard), rows)
+	query := "UPDATE tickrun_states AS s SET " + assignments + alike + "revision = ?2 + 1" +
+		" WHERE id = ?1 AND revision = ?2 AND " + guard
+	return d.repeat(tx, query, rows)
 }
 
 func (d sqliteDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
