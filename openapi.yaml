@@ -691,6 +691,16 @@ components:
         run_number: {type: integer, format: int64, description: The latest run's number; 0 before the first.}
         current_run: {$ref: "#/components/schemas/Run"}
         waiting_run: {$ref: "#/components/schemas/WaitingRun"}
+        waiting_numbers:
+          description: The numbers of all manual runs that have not started.
+          type: array
+          items: {type: integer, format: int64}
+        runs_in_progress: {type: integer, description: "More than one only with parts. `current_run` is then the one that most needs a look."}
+        parts: {type: array, items: {$ref: "#/components/schemas/Part"}, description: Its nodes or shards. Not given in lists.}
+        open_slots:
+          description: The slots that some of its nodes or shards have yet to finish. Not given in lists.
+          type: array
+          items: {$ref: "#/components/schemas/OpenSlot"}
         backfill: {$ref: "#/components/schemas/Backfill"}
         totals: {$ref: "#/components/schemas/Totals"}
         consecutive_failures: {type: integer, format: int64}
@@ -700,6 +710,24 @@ components:
         problem: {type: string, description: "Its definition cannot be read, or no node can run it."}
         why: {type: string, description: "Why it is or is not running, in a sentence."}
         children: {type: array, items: {type: string}, description: Tasks that follow this one. Not given in lists.}
+    Part:
+      type: object
+      required: [name, status, consecutive_failures]
+      properties:
+        name: {type: string, description: "A node's name, or a shard's index."}
+        status: {$ref: "#/components/schemas/TaskStatus"}
+        current_run: {$ref: "#/components/schemas/Run"}
+        due_at: {type: string, format: date-time, description: When its next waiting start is or was due.}
+        last_outcome: {$ref: "#/components/schemas/Outcome"}
+        consecutive_failures: {type: integer, format: int64}
+    OpenSlot:
+      type: object
+      required: [slot, cause, parts, ended]
+      properties:
+        slot: {type: string, format: date-time}
+        cause: {type: string, description: As on a run.}
+        parts: {type: integer, description: How many parts it waits for in all.}
+        ended: {type: integer}
     WaitingRun:
       type: object
       description: A manual run or a retry that has not started.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,8 +23,8 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run NAME",
 		Short: "Run a task now, and show its output",
 		Long: `Run a task now, even a paused or disabled one. It shows the output as it comes,
-and exits with 0 if the run succeeds and 1 if not. Ctrl-C stops the watching,
-not the run.`,
+and exits with 0 if the run succeeds or finds no work, and 1 if not. Of a task
+with parts it shows one, and waits for all. Ctrl-C stops the watching, not the run.`,
 		Example: `  taskctl run backup
   taskctl run report --slot 2027-03-01T09:00:00Z
   taskctl run reindex --no-wait`,
@@ -105,7 +106,10 @@ func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.Ru
 	if err != nil {
 		return err
 	}
-	if run.Outcome != task.Succeeded {
+	if run.Part != "" {
+		return a.awaitOtherParts(ctx, n, run)
+	}
+	if !wentWell(run) {
 		return errors.New(runSentence(run))
 	}
 	if !a.json {
@@ -113,6 +117,8 @@ func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.Ru
 	}
 	return nil
 }
+
+func wentWell(run *task.Run) bool { return run.Outcome == task.Succeeded || run.Outcome == task.NoWork }
 
 // followUntil shows the first manual run after run number last, until the
 // request that will confirm its number is answered. Errors wait for that answer.
@@ -170,19 +176,16 @@ func (a *app) awaitStart(ctx context.Context, n *node, pending *api.PendingRun) 
 	progress := a.err.Progress("Waiting for " + name)
 	defer progress.Stop()
 	for lastBusy := time.Now(); ; {
-		reply, err := n.GetRunWithResponse(ctx, pending.Task, pending.Number)
-		if err == nil && reply.JSON200.Cause != task.ByHand {
-			return fmt.Errorf("the run was canceled before it started; %s is a %s run", name, reply.JSON200.Cause)
-		}
-		if !refusedWith(err, http.StatusNotFound) {
-			return err
-		}
 		t, err := n.task(ctx, pending.Task)
 		if err != nil {
 			return err
 		}
-		if t.RunNumber < pending.Number && t.WaitingRun == nil {
-			return errors.New("the run was canceled before it started")
+		if !slices.Contains(t.WaitingNumbers, pending.Number) {
+			_, err := n.GetRunWithResponse(ctx, pending.Task, pending.Number)
+			if refusedWith(err, http.StatusNotFound) {
+				return errors.New("the run was canceled before it started")
+			}
+			return err
 		}
 		if t.CurrentRun != nil {
 			lastBusy = time.Now()

@@ -63,7 +63,7 @@ func (a *app) runRow(run *task.Run) []term.Text {
 		term.Plain(a.out.Exectime(run.Exectime)),
 		term.Dim.Text(when(showSlot, term.Stamp(run.Slot))),
 		term.Dim.Text(run.Node),
-		term.Plain(join(", ", a.silenceText(run), lateText(run), run.Error,
+		term.Plain(join(", ", when(run.Part != "", "part "+run.Part), a.silenceText(run), lateText(run), run.Error,
 			when(run.Cause != task.BySchedule, string(run.Cause)),
 			when(run.Attempt > 1, fmt.Sprintf("attempt %d", run.Attempt)),
 			when(run.Skipped > 0, fmt.Sprintf("%d skipped", run.Skipped)),

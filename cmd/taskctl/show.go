@@ -59,6 +59,7 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 		field("problem", when(!strings.Contains(t.Why, t.Problem), t.Problem)),
 		field("paused", a.pauseText(t.Pause)),
 		field("backfill", backfill),
+		field("parts", a.partsText(t)),
 		field("schedule", t.Schedule),
 		field("in words", scheduleInWords(&t.Spec)),
 		field("next slots", a.comingSlots(t)),

@@ -381,8 +381,33 @@ type Node struct {
 	Version string `json:"version,omitempty,omitzero"`
 }
 
+// OpenSlot defines model for OpenSlot.
+type OpenSlot struct {
+	// Cause As on a run.
+	Cause string `json:"cause"`
+	Ended int    `json:"ended"`
+
+	// Parts How many parts it waits for in all.
+	Parts int       `json:"parts"`
+	Slot  time.Time `json:"slot"`
+}
+
 // Outcome defines model for Outcome.
 type Outcome = task.Outcome
+
+// Part defines model for Part.
+type Part struct {
+	ConsecutiveFailures int64 `json:"consecutive_failures"`
+	CurrentRun          *Run  `json:"current_run,omitempty"`
+
+	// DueAt When its next waiting start is or was due.
+	DueAt       time.Time `json:"due_at,omitempty,omitzero"`
+	LastOutcome Outcome   `json:"last_outcome,omitempty,omitzero"`
+
+	// Name A node's name, or a shard's index.
+	Name   string     `json:"name"`
+	Status TaskStatus `json:"status"`
+}
 
 // Pause defines model for Pause.
 type Pause struct {
@@ -613,9 +638,15 @@ type TaskState struct {
 	LastRunAt   time.Time `json:"last_run_at,omitempty,omitzero"`
 	NextRunAt   time.Time `json:"next_run_at,omitempty,omitzero"`
 
+	// OpenSlots The slots that some of its nodes or shards have yet to finish. Not given in lists.
+	OpenSlots []OpenSlot `json:"open_slots,omitempty,omitzero"`
+
 	// Overdue Due for 90 seconds and not started.
-	Overdue bool   `json:"overdue"`
-	Pause   *Pause `json:"pause,omitempty"`
+	Overdue bool `json:"overdue"`
+
+	// Parts Its nodes or shards. Not given in lists.
+	Parts []Part `json:"parts,omitempty,omitzero"`
+	Pause *Pause `json:"pause,omitempty"`
 
 	// Paused By itself or by a pause of all.
 	Paused bool `json:"paused"`
@@ -627,8 +658,11 @@ type TaskState struct {
 	Recent []Outcome `json:"recent"`
 
 	// RunNumber The latest run's number; 0 before the first.
-	RunNumber int64      `json:"run_number"`
-	Status    TaskStatus `json:"status"`
+	RunNumber int64 `json:"run_number"`
+
+	// RunsInProgress More than one only with parts. `current_run` is then the one that most needs a look.
+	RunsInProgress int        `json:"runs_in_progress,omitempty,omitzero"`
+	Status         TaskStatus `json:"status"`
 
 	// Stuck Its run should have ended and has not. `why` gives the reason.
 	Stuck  bool   `json:"stuck,omitempty,omitzero"`
@@ -636,6 +670,9 @@ type TaskState struct {
 
 	// Version Grows when the definition changes.
 	Version int64 `json:"version"`
+
+	// WaitingNumbers The numbers of all manual runs that have not started.
+	WaitingNumbers []int64 `json:"waiting_numbers,omitempty,omitzero"`
 
 	// WaitingRun A manual run or a retry that has not started.
 	WaitingRun *WaitingRun `json:"waiting_run,omitempty"`

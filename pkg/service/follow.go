@@ -70,15 +70,14 @@ func (s *Service) FollowRun(ctx context.Context, c Caller, name string, number i
 		if err != nil {
 			return err
 		}
-		if run.Outcome == task.Running {
+		if row := t.Running(number); row != nil {
 			cluster, err := tx.Cluster()
 			if err != nil {
 				return err
 			}
-			f.Stopping, f.Stuck = t.State.Current.Stop, t.Stuck(cluster) != ""
-			f.Run, _ = t.CurrentRunUnder(tx.Now, cluster.Leases)
+			f.Stopping, f.Stuck = row.State.Current.Stop, row.Stuck(cluster) != ""
 			if f.Silent || f.Stuck {
-				f.Ailing = t.Why(cluster)
+				f.Ailing = row.Why(cluster)
 			}
 		}
 		output, err := tx.Output(t, number)

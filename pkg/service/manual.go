@@ -116,7 +116,7 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 		}
 		started.Why = t.Why(cluster)
 		if t.QueuedAs(pending.Number) != nil {
-			if t.State.Current != nil {
+			if t.Status() == task.StatusRunning {
 				started.State, started.Why = api.PendingStateQueued, "It starts when the task's present run ends. "+started.Why
 			}
 			return nil
@@ -158,6 +158,9 @@ func (s *Service) CancelTask(
 		if len(stopped) > 0 {
 			result.Number = stopped[0].Number
 			result.Message = fmt.Sprintf("Run #%d on %s was told to stop.", stopped[0].Number, stopped[0].Node)
+		}
+		if len(stopped) > 1 {
+			result.Message = fmt.Sprintf("%d runs were told to stop.", len(stopped))
 		}
 		return result.Message, err
 	})

@@ -66,6 +66,7 @@ func readTask(tx *store.Tx, c Caller, name string) (api.Task, error) {
 		return api.Task{}, err
 	}
 	presented := present(c, cluster, t)
+	presented.Parts, presented.OpenSlots = presentParts(cluster, t)
 	presented.Children, err = tx.Children(name)
 	return presented, err
 }
@@ -86,8 +87,8 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 		NextRunAt: instant(t.NextRunAt(now)), LastRunAt: instant(state.LastRunAt), Exectime: t.Exectime(),
 		Totals:              api.Totals{Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed},
 		ConsecutiveFailures: state.ConsecutiveFailures, Recent: t.RecentOutcomes(),
-		Stuck:   t.Stuck(cluster) != "",
-		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
+		WaitingNumbers: t.WaitingNumbers(),
+		Overdue:        t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
 	}}
 	if c.Role != auth.Admin {
 		p.Spec = task.HideSpec(p.Spec)
@@ -98,9 +99,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 	if pause := t.Paused(now); pause != nil {
 		p.Paused, p.Pause = true, presentPause(pause, pause == state.Hold)
 	}
-	if run, ok := t.CurrentRunUnder(now, cluster.Leases); ok {
-		p.CurrentRun = &run
-	}
+	presentRuns(cluster, t, &p.TaskState)
 	if state.Backfill != nil {
 		p.Backfill = new(presentBackfill(state.Backfill))
 	}

@@ -95,7 +95,7 @@ func (s *Service) operate(ctx context.Context, c Caller, action, name string, ru
 		var detail string
 		saved, err = tx.ChangeTask(name, func(t *task.Task) (err error) {
 			// A deleted task's last run can still be canceled.
-			if t.Deleted && (action != actionCancel || t.State.Current == nil) {
+			if t.Deleted && (action != actionCancel || t.Status() != task.StatusRunning) {
 				return store.ErrNotFound
 			}
 			detail, err = rule(tx.Now, t)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -77,6 +78,17 @@ func (t *Task) Running(number int64) *Task {
 		}
 	}
 	return nil
+}
+
+// WaitingNumbers lists the numbers that were promised to runs that have not started.
+func (t *Task) WaitingNumbers() (numbers []int64) {
+	for i := range t.State.Rounds {
+		numbers = append(numbers, t.State.Rounds[i].Number)
+	}
+	for i := range t.State.Queue {
+		numbers = append(numbers, t.State.Queue[i].Number)
+	}
+	return slices.DeleteFunc(numbers, func(number int64) bool { return number == 0 })
 }
 
 // PartName is the node or shard that a part stands for. The places of a task that
