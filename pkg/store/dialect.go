@@ -17,9 +17,8 @@ type dialect interface {
 	// that the database has. Values are int64, string or []byte.
 	insert(tx *Tx, table string, columns []string, rows [][]any) error
 	// update sets columns in the tickrun_states rows that still pass the guard.
-	// Each row starts with the id and revision to match. alike assigns further
-	// columns, the same in every row.
-	update(tx *Tx, guard, alike string, columns []string, rows [][]any) (matched int64, err error)
+	// Each row starts with the id and revision to match.
+	update(tx *Tx, guard string, columns []string, rows [][]any) (matched int64, err error)
 	remove(tx *Tx, table string, keys []string, rows [][]any) error
 	// present fails if connections would lead to a database that is no longer there.
 	present() error

@@ -102,12 +102,12 @@ func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]a
 	return err
 }
 
-func (d sqliteDialect) update(tx *Tx, guard, alike string, columns []string, rows [][]any) (int64, error) {
+func (d sqliteDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
 	assignments := ""
 	for i, name := range columns {
 		assignments += fmt.Sprintf("%s = ?%d, ", name, len(stateKeys)+i+1)
 	}
-	query := "UPDATE tickrun_states AS s SET " + assignments + alike + "revision = ?2 + 1" +
+	query := "UPDATE tickrun_states AS s SET " + assignments + "revision = ?2 + 1" +
 		" WHERE id = ?1 AND revision = ?2 AND " + guard
 	return d.repeat(tx, query, rows)
 }
