@@ -11,6 +11,8 @@ info:
     Unknown JSON fields and query parameters are refused; an empty text parameter,
     or a `limit`, `count` or `number` of 0, counts as absent. Errors are RFC 9457
     problems. Every reply has a `Tickrun-Version` header.
+servers:
+  - {url: /, description: The node that serves this document.}
 security:
   - bearer: []
   - header: []
@@ -196,6 +198,20 @@ paths:
         "200":
           description: The slots that went by.
           content: {application/json: {schema: {$ref: "#/components/schemas/Resumed"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/slots:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: listSlots
+      summary: The slots that a task will run next
+      x-role: read
+      description: It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+      parameters:
+        - {name: count, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
+      responses:
+        "200":
+          description: The slots, soonest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ComingSlots"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/tasks/{name}/run:
     parameters:
@@ -551,55 +567,199 @@ components:
       x-go-type: task.Spec
       type: object
       description: |
-        A task's definition, with either `command` or `http`. For roles below admin, `[hidden]` stands for
-        env and header values, stdin, the body, and the credentials and query of the URL.
+        A task's definition, with exactly one of the fields that say what to run, such as `command` or `http`.
+        Leave a field out for its default: one that would do nothing is refused, and so is a zero that would stand
+        for the default. Keywords and the method are taken in any letter case. A `maxLength` counts bytes of UTF-8,
+        except for names. For roles below admin, `[hidden]` stands for what only admins see.
+      # From here on, `make generate` writes this schema from the fields of pkg/task.
       required: [name]
       properties:
-        name: {type: string, maxLength: 120}
-        description: {type: string}
-        tags: {type: array, items: {type: string}}
-        enabled: {type: boolean, default: true}
-        schedule: {type: string, example: "30 2 * * *"}
-        timezone: {type: string, default: UTC}
-        jitter: {$ref: "#/components/schemas/Duration"}
-        starts_at: {type: string, format: date-time}
-        ends_at: {type: string, format: date-time}
-        after: {type: array, items: {type: string}}
-        after_failure: {type: array, items: {type: string}}
-        command: {type: string}
-        dir: {type: string}
-        env: {type: object, additionalProperties: {type: string}}
-        shell: {type: string}
-        stdin: {type: string}
-        user: {type: string}
+        name:
+          description: "Any script will do, but no slash."
+          type: string
+          maxLength: 120
+        description:
+          description: "What the task is for."
+          type: string
+          maxLength: 16384
+        tags:
+          description: "Words to list, pause and resume it by."
+          type: array
+          maxItems: 64
+          items:
+            type: string
+            maxLength: 64
+        enabled:
+          description: "A task that is not enabled runs only by hand. Default: true."
+          type: boolean
+        schedule:
+          description: "Cron fields, a macro such as @daily, '@every 90s' or '@at TIME'."
+          type: string
+          maxLength: 4096
+        timezone:
+          description: "The schedule's zone, such as Europe/Berlin. Default: UTC. Needs schedule."
+          type: string
+          maxLength: 4096
+        jitter:
+          description: "Each start is put off by a fixed part of this. With a unit, from 1ms to 24h. Needs schedule."
+          type: string
+          example: "5m"
+        starts_at:
+          description: "No slot before this runs. Needs schedule."
+          type: string
+          format: date-time
+        ends_at:
+          description: "Only slots before this run. Needs schedule."
+          type: string
+          format: date-time
+        after:
+          description: "It runs when all of these tasks have succeeded."
+          type: array
+          maxItems: 256
+          items:
+            type: string
+            maxLength: 120
+        after_failure:
+          description: "It runs when any of these tasks has failed."
+          type: array
+          maxItems: 256
+          items:
+            type: string
+            maxLength: 120
+        command:
+          description: "The shell command to run, where exit code 0 is success."
+          type: string
+          maxLength: 102400
+        dir:
+          description: "The folder that the command starts in. For commands only."
+          type: string
+          maxLength: 4096
+        env:
+          description: "Environment variables. For commands only. May hold ${secret:NAME}. Only admins see all of it."
+          type: object
+          maxProperties: 1000
+          additionalProperties:
+            type: string
+            maxLength: 102400
+        shell:
+          description: "The shell, without options. Default: /bin/sh. For commands only."
+          type: string
+          maxLength: 4096
+        stdin:
+          description: "Text for the command's standard input. For commands only. Only admins see all of it."
+          type: string
+          maxLength: 1048576
+        user:
+          description: "The account that runs it. Default: the node's own. For commands only."
+          type: string
+          maxLength: 256
         http:
+          description: "The request to send."
           type: object
           required: [url]
           properties:
-            method: {type: string, default: GET}
-            url: {type: string}
-            headers: {type: object, additionalProperties: {type: string}}
-            body: {type: string}
-            google_audience: {type: string}
-        timeout: {$ref: "#/components/schemas/Duration"}
-        retries: {type: integer, minimum: 0}
-        retry_delay: {$ref: "#/components/schemas/Duration"}
-        retry_on: {type: array, items: {$ref: "#/components/schemas/Outcome"}}
-        outage_grace:
+            url:
+              description: "The URL to request, where a 2xx reply is success. May hold ${secret:NAME}. Only admins see all of it."
+              type: string
+              maxLength: 16384
+            method:
+              description: "The request's method. Default: GET."
+              type: string
+              maxLength: 256
+            headers:
+              description: "The request's headers. May hold ${secret:NAME}. Only admins see all of it."
+              type: object
+              maxProperties: 100
+              additionalProperties:
+                type: string
+                maxLength: 16384
+            body:
+              description: "The request's body, which needs a method. May hold ${secret:NAME}. Only admins see all of it."
+              type: string
+              maxLength: 1048576
+            google_audience:
+              description: "Sends a Google ID token with this audience."
+              type: string
+              maxLength: 4096
+        func:
+          description: "The name under which a Go program has registered the function to call."
           type: string
-          example: 30m
-          description: |
-            How long a run may outlive its node's lease; `0s` is not at all. By default, until the task
-            is next due, and at most ten leases. It never passes the timeout.
-        missed: {type: string, enum: [once, skip, all]}
-        max_lateness: {$ref: "#/components/schemas/Duration"}
-        overlap: {type: string, enum: [skip, queue, replace]}
-        runs_on: {type: object, additionalProperties: {type: string}}
-        group: {type: string}
-        notify: {type: array, items: {type: string}}
-        notify_on:
+          maxLength: 120
+        timeout:
+          description: "A run that takes longer is killed. With a unit, from 1ms to 365d. Default: 1h."
+          type: string
+          example: "20m"
+        retries:
+          description: "Further attempts after a failure. Default: 0."
+          type: integer
+          minimum: 0
+          maximum: 1000
+        retry_delay:
+          description: "The wait before the first retry, which doubles each time up to 1h. With a unit, from 1ms to 1h. Default: 10s. Needs retries."
+          type: string
+          example: "1m"
+        retry_on:
+          description: "The outcomes to retry. Default: failed. Needs retries."
           type: array
-          items: {type: string, enum: [failure, recovery, overdue, repeat_failure, success, never]}
+          maxItems: 64
+          items:
+            type: string
+            enum: [failed, timed_out, lost, interrupted]
+        outage_grace:
+          description: "How long a run may outlive its node's lease, where 0 is not at all. With a unit, from 1ms to 365d. Default: until it is next due."
+          type: string
+          example: "30m"
+        missed:
+          description: "What becomes of slots that no tick started on time. Default: once. Needs schedule."
+          type: string
+          enum: [once, skip, all]
+        max_lateness:
+          description: "A slot later than this is missed. With a unit, from 1ms to 365d. Needs schedule."
+          type: string
+          example: "10m"
+        overlap:
+          description: "What becomes of a slot that comes during a run. Default: skip."
+          type: string
+          enum: [skip, queue, replace, allow]
+        max_parallel:
+          description: "How many slots may run at once, beyond which they are skipped. Default: 10. Needs overlap: allow."
+          type: integer
+          minimum: 1
+          maximum: 1000
+        every_node:
+          description: "Runs each slot once on every node that has the labels. Not with shards or overlap: allow."
+          type: boolean
+        shards:
+          description: "Runs each slot this many times, on any nodes. Not with overlap: allow."
+          type: integer
+          minimum: 1
+          maximum: 1000
+        runs_on:
+          description: "Labels that a node must have."
+          type: object
+          maxProperties: 8
+          additionalProperties:
+            type: string
+            maxLength: 300
+        group:
+          description: "The tasks of a group share a limit on runs at once."
+          type: string
+          maxLength: 64
+        notify:
+          description: "The channels to tell. Default: every channel. Not with notify_on: never."
+          type: array
+          maxItems: 64
+          items:
+            type: string
+            maxLength: 64
+        notify_on:
+          description: "The events to tell of. Default: failure, recovery and overdue."
+          type: array
+          maxItems: 64
+          items:
+            type: string
+            enum: [failure, recovery, overdue, repeat_failure, success, never]
+      # End of the generated part.
     Group:
       x-go-type: task.Group
       type: object
@@ -637,6 +797,7 @@ components:
         task: {type: string}
         number: {type: integer, format: int64}
         slot: {type: string, format: date-time}
+        part: {type: string, description: "The node or shard, of a task that has such."}
         attempt: {type: integer}
         cause: {type: string, enum: [schedule, manual, backfill, chain]}
         outcome: {$ref: "#/components/schemas/Outcome"}
@@ -1000,6 +1161,11 @@ components:
       required: [status]
       properties:
         status: {type: string, example: ok}
+    ComingSlots:
+      type: object
+      required: [next]
+      properties:
+        next: {type: array, items: {type: string, format: date-time}}
     SchedulePreview:
       type: object
       required: [words, timezone, next]

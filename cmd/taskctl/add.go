@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +13,7 @@ import (
 
 func (a *app) addCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "add NAME (--command COMMAND | --url URL)",
+		Use:     "add NAME (--" + strings.Join(kindFlags(), " | --") + ")",
 		Aliases: []string{"create"},
 		Short:   "Create a task",
 		Long:    "Create a task. Without --schedule or --after, it runs only when somebody starts it.",
@@ -23,8 +25,11 @@ func (a *app) addCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	fields := newSpecFlags(cmd)
-	cmd.MarkFlagsOneRequired("command", "url")
+	cmd.MarkFlagsOneRequired(kindFlags()...)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
+		if !utf8.ValidString(args[0]) {
+			return usageErrorf("the name %w", task.ErrNotUTF8)
+		}
 		spec := task.Spec{Name: args[0]}
 		if err := fields.applyTo(&spec); err != nil {
 			return err
@@ -41,7 +46,8 @@ func (a *app) addCommand() *cobra.Command {
 // saved reads a written task's schedule back, so that a wrong one is noticed now.
 func (a *app) saved(ctx context.Context, n *node, verb string, t *api.Task) error {
 	next := when(!t.NextRunAt.IsZero(), "next run "+a.out.When(t.NextRunAt))
-	if err := a.done(t, "%s", join(". ", verb+" "+t.Name, join("; ", scheduleInWords(&t.Spec), next))+"."); err != nil {
+	timing := join("; ", scheduleInWords(&t.Spec), next)
+	if err := a.done(t, "%s.", join(". ", verb+" "+t.Name, timing)); err != nil {
 		return err
 	}
 	a.warnOfProblems(*t)

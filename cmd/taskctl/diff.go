@@ -27,7 +27,8 @@ func hideChange[T any](before, after *T, hide func(T) T) (shownBefore, shownAfte
 	if after != nil {
 		shownAfter = new(hide(*after))
 	}
-	markChanges(reflect.ValueOf(before), reflect.ValueOf(after), reflect.ValueOf(shownBefore), reflect.ValueOf(shownAfter))
+	markChanges(reflect.ValueOf(before), reflect.ValueOf(after),
+		reflect.ValueOf(shownBefore), reflect.ValueOf(shownAfter))
 	return shownBefore, shownAfter
 }
 
@@ -44,6 +45,10 @@ func markChanges(before, after, shownBefore, shownAfter reflect.Value) {
 			if after.Field(i).CanInterface() {
 				markChanges(before.Field(i), after.Field(i), shownBefore.Field(i), shownAfter.Field(i))
 			}
+		}
+	case reflect.Slice:
+		for i := range min(before.Len(), after.Len(), shownBefore.Len(), shownAfter.Len()) {
+			markChanges(before.Index(i), after.Index(i), shownBefore.Index(i), shownAfter.Index(i))
 		}
 	case reflect.Map:
 		for _, key := range after.MapKeys() {

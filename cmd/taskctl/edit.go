@@ -39,7 +39,7 @@ is written.`,
 			return err
 		}
 		stored := storedTask{reply.JSON200, reply.Body}
-		if !fields.given() && len(*unset) == 0 {
+		if len(fields) == 0 && len(*unset) == 0 {
 			return a.editByHand(ctx, n, stored)
 		}
 		spec, err := without(&stored.Spec, *unset)
@@ -81,7 +81,8 @@ func removeField(fields map[string]any, path string) error {
 	if nested, ok := fields[strings.ReplaceAll(outer, "-", "_")].(map[string]any); ok {
 		return removeField(nested, inner)
 	}
-	return fmt.Errorf("it is not among those set, which are: %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+	set := slices.Sorted(maps.Keys(fields))
+	return fmt.Errorf("it is not among those set, which are: %s", strings.Join(set, ", "))
 }
 
 var errOvertaken = errors.New("someone else changed the task first, so your change was not written")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/timetext"
 )
 
 // parsedFlag is a flag whose text set checks and stores.
@@ -28,14 +29,16 @@ func (f *parsedFlag) Set(text string) error {
 }
 
 func durationFlag(cmd *cobra.Command, d *task.Duration, name, usage string) {
-	cmd.Flags().Var(&parsedFlag{kind: "duration", set: func(text string) error { return d.UnmarshalText([]byte(text)) }}, name, usage)
+	set := func(text string) error { return d.UnmarshalText([]byte(text)) }
+	cmd.Flags().Var(&parsedFlag{kind: "duration", set: set}, name, usage)
 }
 
 // spanFlag is a duration that means "for ever" when left out. The node could not
 // tell zero from that, and less than a second would be over before its answer.
 func spanFlag(cmd *cobra.Command, d *task.Duration, name, usage string) {
 	cmd.Flags().Var(&parsedFlag{kind: "duration", set: func(text string) (err error) {
-		if *d, err = task.ParseDuration(text); err == nil && d.Std() < time.Second {
+		*d, err = task.ParseDuration(text)
+		if err == nil && d.Std() < time.Second {
 			return errors.New("write 1s or more, or leave the flag out")
 		}
 		return err
@@ -49,7 +52,8 @@ func oneText(value *string) *parsedFlag {
 		if *value != "" {
 			return errors.New("give the flag once")
 		}
-		if *value = text; text == "" {
+		*value = text
+		if text == "" {
 			return errors.New("it is empty")
 		}
 		return nil
@@ -58,32 +62,14 @@ func oneText(value *string) *parsedFlag {
 
 func choiceFlag[S ~string](cmd *cobra.Command, value *S, name, usage string, choices ...S) {
 	cmd.Flags().Var(&parsedFlag{kind: "string", set: func(text string) error {
-		if *value = S(strings.ToLower(text)); !slices.Contains(choices, *value) {
-			return fmt.Errorf("use %s", either(texts(choices)))
+		*value = S(task.NormalKeyword(text))
+		if !slices.Contains(choices, *value) {
+			return fmt.Errorf("use %s", task.Either(texts(choices)))
 		}
 		return nil
-	}}, name, usage+": "+either(texts(choices)))
+	}}, name, usage+": "+task.Either(texts(choices)))
 	// Registering fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(texts(choices), cobra.ShellCompDirectiveNoFileComp))
-}
-
-// pairFlag collects a map from a flag that may be repeated.
-func pairFlag(cmd *cobra.Command, values *map[string]string, name, sign, usage string) {
-	kind := "name" + sign + "value"
-	cmd.Flags().Var(&parsedFlag{kind: kind, set: func(text string) error {
-		key, value, found := strings.Cut(text, sign)
-		if !found {
-			return fmt.Errorf("write %s", kind)
-		}
-		if sign == ":" {
-			value = strings.TrimSpace(value)
-		}
-		if *values == nil {
-			*values = map[string]string{}
-		}
-		(*values)[key] = value
-		return nil
-	}}, name, usage)
 }
 
 func limitFlag(cmd *cobra.Command, byDefault uint32) *uint32 {
@@ -114,13 +100,12 @@ type instant struct {
 	past bool // a duration is allowed, and means that long ago
 }
 
-var instantLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
-
 func (i *instant) Type() string   { return "time" }
 func (i *instant) String() string { return i.text }
 
 func (i *instant) Set(text string) error {
-	if i.text = text; i.in(time.UTC, time.Now()) == nil {
+	i.text = text
+	if i.in(time.UTC, time.Now()) == nil {
 		return errors.New("write a time such as 2027-03-01T09:00:00Z, '2027-03-01 09:00', 2027-03-01 or now" +
 			when(i.past, ", or how long ago, such as 2h"))
 	}
@@ -133,12 +118,11 @@ func (i *instant) in(zone *time.Location, now time.Time) *time.Time {
 	if strings.EqualFold(i.text, "now") {
 		return &now
 	}
-	for _, layout := range instantLayouts {
-		if t, err := time.ParseInLocation(layout, strings.Replace(strings.ToUpper(i.text), " ", "T", 1), zone); err == nil {
-			return &t
-		}
+	if t, err := timetext.Time(i.text, zone); err == nil {
+		return &t
 	}
-	if ago, err := task.ParseDuration(i.text); i.past && i.text != "" && err == nil {
+	ago, err := task.ParseDuration(i.text)
+	if i.past && err == nil {
 		return new(now.Add(-ago.Std()))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
+	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
@@ -127,7 +128,7 @@ func refuseStrangers(cmd *cobra.Command, args []string) error {
 	for _, member := range cmd.Commands() {
 		names = append(names, member.Name())
 	}
-	return usageErrorf("%s has no command %q; use %s", cmd.Name(), args[0], either(names))
+	return usageErrorf("%s has no command %q; use %s", cmd.Name(), args[0], task.Either(names))
 }
 
 // arguments accepts the named arguments. One in brackets may be left out.

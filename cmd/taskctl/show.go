@@ -1,17 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -35,7 +34,8 @@ func (a *app) showCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(t)
 			}
-			a.out.Fields(append(a.stateFields(t), definitionFields(t)...)...)
+			state := a.stateFields(t, a.comingSlots(ctx, n, t))
+			a.out.Fields(slices.Concat(state, definitionFields(t))...)
 			return nil
 		}),
 	}
@@ -43,10 +43,11 @@ func (a *app) showCommand() *cobra.Command {
 
 func field(label, value string) term.Field { return term.Field{Label: label, Value: term.Plain(value)} }
 
-func (a *app) stateFields(t *api.Task) []term.Field {
+func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 	var backfill string
 	if b := t.Backfill; b != nil {
-		backfill = fmt.Sprintf("%d of %s left, from %s to %s", b.Remaining, count(b.Count, "slot"), term.Stamp(b.From), term.Stamp(b.To))
+		backfill = fmt.Sprintf("%d of %s left, from %s to %s",
+			b.Remaining, count(b.Count, "slot"), term.Stamp(b.From), term.Stamp(b.To))
 	}
 	lastRun := fmt.Sprintf("%s in %s, %s", t.LastOutcome, term.Length(t.Exectime), a.out.When(t.LastRunAt))
 	status := statusText(t)
@@ -62,7 +63,7 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 		field("parts", a.partsText(t)),
 		field("schedule", t.Schedule),
 		field("in words", scheduleInWords(&t.Spec)),
-		field("next slots", a.comingSlots(t)),
+		field("next slots", slots),
 		{Label: "last run", Value: outcomeColor(t.LastOutcome).Text(when(t.LastOutcome != "", lastRun))},
 		field("totals", join(", ", count(t.Totals.Runs, "run"), count(t.Totals.Failures, "failure"),
 			when(t.ConsecutiveFailures > 1, fmt.Sprintf("the last %d in a row", t.ConsecutiveFailures)),
@@ -72,30 +73,19 @@ func (a *app) stateFields(t *api.Task) []term.Field {
 }
 
 // comingSlots lists the next slots that will run, as things stand.
-func (a *app) comingSlots(t *api.Task) string {
+func (a *app) comingSlots(ctx context.Context, n *node, t *api.Task) string {
 	zone, err := schedule.Zone(t.Timezone)
-	if err != nil {
-		return "" // the task's problem says so
-	}
-	slots, err := schedule.Parse(t.Schedule, t.Timezone)
-	if err != nil {
-		return "" // it has none, or likewise
-	}
-	if !t.IsEnabled() || t.Pause != nil && t.Pause.Until.IsZero() {
+	if err != nil || t.Schedule == "" {
 		return ""
 	}
-	after := time.Now()
-	if t.Pause != nil {
-		after = t.Pause.Until
-	}
-	if t.StartsAt != nil && t.StartsAt.After(after) {
-		after = t.StartsAt.Add(-time.Nanosecond)
+	reply, err := n.ListSlotsWithResponse(ctx, t.Name, &api.ListSlotsParams{Count: slotsShown})
+	if err != nil {
+		a.warnf("cannot list the next slots: %v", err)
+		return ""
 	}
 	var lines []string
-	for _, slot := range nextSlots(slots, after, slotsShown, zone) {
-		if t.EndsAt == nil || slot.Before(*t.EndsAt) {
-			lines = append(lines, a.slotText(slot))
-		}
+	for _, slot := range reply.JSON200.Next {
+		lines = append(lines, a.slotText(slot.In(zone)))
 	}
 	if a.out.IsTerminal() {
 		return strings.Join(lines, "\n")
@@ -103,49 +93,23 @@ func (a *app) comingSlots(t *api.Task) string {
 	return strings.Join(lines, " ")
 }
 
+// shownElsewhere are the fields that show prints in the task's state, or in its summary.
+var shownElsewhere = []string{"name", "description", "schedule", "http.method", "http.url"}
+
 // definitionFields are labelled as in a task file.
-func definitionFields(t *api.Task) []term.Field {
-	http := cmp.Or(t.HTTP, new(task.HTTP))
-	stamp := func(at *time.Time) string {
-		if at == nil {
-			return ""
+func definitionFields(t *api.Task) (fields []term.Field) {
+	for _, f := range task.Fields() {
+		if kind := t.Kind(); f == kind.MainField() && !f.Selects() {
+			fields = append(fields, field(kind.String(), t.Summary()))
 		}
-		return at.Format(time.RFC3339)
+		if slices.Contains(shownElsewhere, f.Path) {
+			continue
+		}
+		between := ", "
+		if f.Type == task.TypeObject || f.Shape == task.ShapeMap && !f.Commas {
+			between = "\n"
+		}
+		fields = append(fields, field(f.ShortPath(), strings.Join(manifest.FieldTexts(f, &t.Spec), between)))
 	}
-	var grace string
-	if t.OutageGrace != nil {
-		grace = t.OutageGrace.String()
-	}
-	list := func(words []string) string { return strings.Join(words, ", ") }
-	return []term.Field{
-		field("command", t.Command),
-		field("dir", t.Dir),
-		field("env", strings.Join(pairs(t.Env, "="), "\n")),
-		field("shell", t.Shell),
-		field("stdin", t.Stdin),
-		field("user", t.User),
-		field("http", when(t.HTTP != nil, cmp.Or(http.Method, "GET")+" "+http.URL)),
-		field("headers", strings.Join(pairs(http.Headers, ": "), "\n")),
-		field("body", http.Body),
-		field("google_audience", http.GoogleAudience),
-		field("timeout", durationIfSet(t.Timeout)),
-		field("retries", when(t.Retries > 0, strconv.Itoa(t.Retries))),
-		field("retry_delay", durationIfSet(t.RetryDelay)),
-		field("retry_on", list(texts(t.RetryOn))),
-		field("outage_grace", grace),
-		field("missed", string(t.Missed)),
-		field("max_lateness", durationIfSet(t.MaxLateness)),
-		field("overlap", string(t.Overlap)),
-		field("jitter", durationIfSet(t.Jitter)),
-		field("starts_at", stamp(t.StartsAt)),
-		field("ends_at", stamp(t.EndsAt)),
-		field("after", list(t.After)),
-		field("after_failure", list(t.AfterFailure)),
-		field("followed by", list(t.Children)),
-		field("runs_on", list(pairs(t.RunsOn, "="))),
-		field("group", t.Group),
-		field("tags", list(t.Tags)),
-		field("notify", list(t.Notify)),
-		field("notify_on", list(texts(t.NotifyOn))),
-	}
+	return append(fields, field("followed by", strings.Join(t.Children, ", ")))
 }

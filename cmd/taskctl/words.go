@@ -39,12 +39,6 @@ func texts[S ~string](values []S) []string {
 	return plain
 }
 
-// either returns "a, b or c".
-func either(words []string) string {
-	last := len(words) - 1
-	return join(" or ", strings.Join(words[:last], ", "), words[last])
-}
-
 // pairs returns each key and value, joined by sign, in the keys' order.
 func pairs(values map[string]string, sign string) []string {
 	var joined []string
@@ -53,8 +47,6 @@ func pairs(values map[string]string, sign string) []string {
 	}
 	return joined
 }
-
-func durationIfSet(d task.Duration) string { return when(d != 0, d.String()) }
 
 func runName(run *task.Run) string { return fmt.Sprintf("%s#%d", run.Task, run.Number) }
 

@@ -300,6 +300,11 @@ type ChannelList struct {
 	Channels []ChannelHealth `json:"channels"`
 }
 
+// ComingSlots defines model for ComingSlots.
+type ComingSlots struct {
+	Next []time.Time `json:"next"`
+}
+
 // Definitions defines model for Definitions.
 type Definitions = task.Definitions
 
@@ -528,8 +533,10 @@ type Slots struct {
 	To time.Time `json:"to"`
 }
 
-// Spec A task's definition, with either `command` or `http`. For roles below admin, `[hidden]` stands for
-// env and header values, stdin, the body, and the credentials and query of the URL.
+// Spec A task's definition, with exactly one of the fields that say what to run, such as `command` or `http`.
+// Leave a field out for its default: one that would do nothing is refused, and so is a zero that would stand
+// for the default. Keywords and the method are taken in any letter case. A `maxLength` counts bytes of UTF-8,
+// except for names. For roles below admin, `[hidden]` stands for what only admins see.
 type Spec = task.Spec
 
 // Status defines model for Status.
@@ -585,12 +592,16 @@ type SweepResult struct {
 type TaskChange struct {
 	Action Action `json:"action"`
 
-	// After A task's definition, with either `command` or `http`. For roles below admin, `[hidden]` stands for
-	// env and header values, stdin, the body, and the credentials and query of the URL.
+	// After A task's definition, with exactly one of the fields that say what to run, such as `command` or `http`.
+	// Leave a field out for its default: one that would do nothing is refused, and so is a zero that would stand
+	// for the default. Keywords and the method are taken in any letter case. A `maxLength` counts bytes of UTF-8,
+	// except for names. For roles below admin, `[hidden]` stands for what only admins see.
 	After *Spec `json:"after,omitempty"`
 
-	// Before A task's definition, with either `command` or `http`. For roles below admin, `[hidden]` stands for
-	// env and header values, stdin, the body, and the credentials and query of the URL.
+	// Before A task's definition, with exactly one of the fields that say what to run, such as `command` or `http`.
+	// Leave a field out for its default: one that would do nothing is refused, and so is a zero that would stand
+	// for the default. Keywords and the method are taken in any letter case. A `maxLength` counts bytes of UTF-8,
+	// except for names. For roles below admin, `[hidden]` stands for what only admins see.
 	Before *Spec  `json:"before,omitempty"`
 	Name   string `json:"name"`
 }
@@ -902,6 +913,11 @@ type RunTaskParams struct {
 type GetRunOutputParams struct {
 	// Offset Bytes already seen.
 	Offset int64 `form:"offset,omitempty" json:"offset,omitempty,omitzero"`
+}
+
+// ListSlotsParams defines parameters for ListSlots.
+type ListSlotsParams struct {
+	Count int `form:"count,omitempty" json:"count,omitempty,omitzero"`
 }
 
 // ApplyJSONRequestBody defines body for Apply for application/json ContentType.
@@ -1272,6 +1288,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/tasks/{name}/runs/{number}/output (the `GetRunOutput` operationId).
 	GetRunOutput(ctx context.Context, name Name, number Number, params *GetRunOutputParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListSlots The slots that a task will run next
+	//
+	// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+	//
+	// Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
+	ListSlots(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List named tokens
 	//
@@ -1939,6 +1962,23 @@ func (c *Client) GetRun(ctx context.Context, name Name, number Number, reqEditor
 // Corresponds with GET /v1/tasks/{name}/runs/{number}/output (the `GetRunOutput` operationId).
 func (c *Client) GetRunOutput(ctx context.Context, name Name, number Number, params *GetRunOutputParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRunOutputRequest(c.Server, name, number, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListSlots The slots that a task will run next
+//
+// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+//
+// Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
+func (c *Client) ListSlots(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSlotsRequest(c.Server, name, params)
 	if err != nil {
 		return nil, err
 	}
@@ -3538,6 +3578,63 @@ func NewGetRunOutputRequest(server string, name Name, number Number, params *Get
 	return req, nil
 }
 
+// NewListSlotsRequest constructs an http.Request for the ListSlots method
+func NewListSlotsRequest(server string, name Name, params *ListSlotsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tasks/" + pathParam0 + "/slots"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListTokensRequest constructs an http.Request for the ListTokens method
 func NewListTokensRequest(server string) (*http.Request, error) {
 	var err error
@@ -4001,6 +4098,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/tasks/{name}/runs/{number}/output (the `GetRunOutput` operationId).
 	GetRunOutputWithResponse(ctx context.Context, name Name, number Number, params *GetRunOutputParams, reqEditors ...RequestEditorFn) (*GetRunOutputResponse, error)
+
+	// ListSlotsWithResponse The slots that a task will run next
+	//
+	// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
+	ListSlotsWithResponse(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*ListSlotsResponse, error)
 
 	// ListTokensWithResponse List named tokens
 	//
@@ -5541,6 +5647,54 @@ func (r GetRunOutputResponse) ContentType() string {
 	return ""
 }
 
+type ListSlotsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ComingSlots
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListSlotsResponse) GetJSON200() *ComingSlots {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListSlotsResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListSlotsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSlotsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSlotsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListSlotsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListTokensResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -6223,6 +6377,21 @@ func (c *ClientWithResponses) GetRunOutputWithResponse(ctx context.Context, name
 		return nil, err
 	}
 	return ParseGetRunOutputResponse(rsp)
+}
+
+// ListSlotsWithResponse The slots that a task will run next
+//
+// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
+func (c *ClientWithResponses) ListSlotsWithResponse(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*ListSlotsResponse, error) {
+	rsp, err := c.ListSlots(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSlotsResponse(rsp)
 }
 
 // ListTokensWithResponse List named tokens
@@ -7370,6 +7539,39 @@ func ParseGetRunOutputResponse(rsp *http.Response) (*GetRunOutputResponse, error
 	return response, nil
 }
 
+// ParseListSlotsResponse parses an HTTP response from a ListSlotsWithResponse call
+func ParseListSlotsResponse(rsp *http.Response) (*ListSlotsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSlotsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ComingSlots
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListTokensResponse parses an HTTP response from a ListTokensWithResponse call
 func ParseListTokensResponse(rsp *http.Response) (*ListTokensResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -7560,6 +7762,9 @@ type ServerInterface interface {
 	// GetRunOutput Read or follow a run's output
 	// (GET /v1/tasks/{name}/runs/{number}/output)
 	GetRunOutput(w http.ResponseWriter, r *http.Request, name Name, number Number, params GetRunOutputParams)
+	// ListSlots The slots that a task will run next
+	// (GET /v1/tasks/{name}/slots)
+	ListSlots(w http.ResponseWriter, r *http.Request, name Name, params ListSlotsParams)
 	// ListTokens List named tokens
 	// (GET /v1/tokens)
 	ListTokens(w http.ResponseWriter, r *http.Request)
@@ -7757,6 +7962,12 @@ func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, name Name,
 // GetRunOutput Read or follow a run's output
 // (GET /v1/tasks/{name}/runs/{number}/output)
 func (_ Unimplemented) GetRunOutput(w http.ResponseWriter, r *http.Request, name Name, number Number, params GetRunOutputParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListSlots The slots that a task will run next
+// (GET /v1/tasks/{name}/slots)
+func (_ Unimplemented) ListSlots(w http.ResponseWriter, r *http.Request, name Name, params ListSlotsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -8943,6 +9154,48 @@ func (siw *ServerInterfaceWrapper) GetRunOutput(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// ListSlots operation middleware
+func (siw *ServerInterfaceWrapper) ListSlots(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSlotsParams
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListSlots(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListTokens operation middleware
 func (siw *ServerInterfaceWrapper) ListTokens(w http.ResponseWriter, r *http.Request) {
 
@@ -9203,6 +9456,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/tasks/{name}/runs/{number}/output", wrapper.GetRunOutput)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/tasks/{name}/slots", wrapper.ListSlots)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/tokens", wrapper.ListTokens)

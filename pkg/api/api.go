@@ -10,6 +10,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
+//go:generate go run ./internal/specschema ../../openapi.yaml
 //go:generate go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0 -config codegen.yaml ../../openapi.yaml
 
 // The API's own headers.

@@ -1,12 +1,12 @@
 package api_test
 
 import (
+	"encoding"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -45,7 +45,7 @@ func compare(t *testing.T, path string, schema *openapi3.Schema, goType reflect.
 		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer",
 		reflect.Float64: "number", reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object",
 	}[goType.Kind()]
-	if goType == reflect.TypeFor[time.Time]() || goType == reflect.TypeFor[task.Duration]() {
+	if reflect.PointerTo(goType).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 		want = "string"
 	}
 	switch {

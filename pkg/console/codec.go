@@ -1,164 +1,87 @@
 package console
 
 import (
-	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// codec moves one field of a definition to and from the text of a control.
-// Empty text is an unset field. Both need a definition whose HTTP is not nil.
-type codec struct {
-	show func(*task.Spec) string
-	read func(*task.Spec, string) error
-}
-
-func bind[T any](at func(*task.Spec) *T, show func(T) string, parse func(string) (T, error)) codec {
-	return codec{
-		show: func(s *task.Spec) string { return show(*at(s)) },
-		read: func(s *task.Spec, text string) (err error) {
-			*at(s), err = parse(text)
-			return err
-		},
+// show returns the text of the field's control. It is empty for an unset field.
+func (f field) show(s *task.Spec) string {
+	if f.Shape == task.ShapeMap {
+		return formatPairs(f.Value(s).Interface().(map[string]string), f.Separator)
 	}
-}
-
-func word[T ~string](at func(*task.Spec) *T) codec {
-	return bind(at, func(value T) string { return string(value) }, func(text string) (T, error) { return T(strings.TrimSpace(text)), nil })
-}
-
-// verbatim keeps every space. A browser cannot tell one line ending from
-// another, so edited text gets CRLF only if all its lines had that before.
-func verbatim(at func(*task.Spec) *string) codec {
-	return codec{
-		show: func(s *task.Spec) string { return *at(s) },
-		read: func(s *task.Spec, text string) error {
-			if before := *at(s); strings.Contains(before, "\r\n") && strings.Count(before, "\r\n") == strings.Count(before, "\n") {
-				text = strings.ReplaceAll(text, "\n", "\r\n")
-			}
-			*at(s) = text
-			return nil
-		},
+	text := strings.Join(manifest.FieldTexts(f.Field, s), f.between())
+	if f.OnByDefault() && text == "true" {
+		return ""
 	}
+	return text
 }
 
-func duration(at func(*task.Spec) *task.Duration) codec {
-	return bind(at, func(d task.Duration) string {
-		if d == 0 {
-			return ""
-		}
-		return d.String()
-	}, parseDuration)
+// between is what stands between the entries of a list.
+func (f field) between() string {
+	if f.Control == lineControl {
+		return ", "
+	}
+	return "\n"
 }
 
-// optionalDuration tells zero from unset.
-func optionalDuration(at func(*task.Spec) **task.Duration) codec {
-	return bind(at, func(d *task.Duration) string {
-		if d == nil {
-			return ""
-		}
-		return d.String()
-	}, func(text string) (*task.Duration, error) {
-		if strings.TrimSpace(text) == "" {
-			return nil, nil
-		}
-		d, err := parseDuration(text)
-		return &d, err
-	})
+// read sets the field from the text of its control.
+func (f field) read(s *task.Spec, text string) error {
+	switch {
+	case f.Shape == task.ShapeMap:
+		entries, err := parsePairs(text, f.Separator)
+		f.Set(s, reflect.ValueOf(entries))
+		return err
+	case f.Shape == task.ShapeList:
+		return manifest.SetField(f.Field, s, task.SplitEntries(text, f.between()[:1]))
+	case f.Control == proseControl || f.Control == scriptControl:
+		text = withEndingsOf(f.show(s), text)
+	case f.Style != task.StyleExact && f.Style != task.StylePattern:
+		text = strings.TrimSpace(text)
+	}
+	if text == "" {
+		return manifest.SetField(f.Field, s, nil)
+	}
+	return manifest.SetField(f.Field, s, []string{text})
+}
+
+// withEndingsOf gives edited text CRLF only if all its lines had that before,
+// since a browser cannot tell one line ending from another.
+func withEndingsOf(before, text string) string {
+	crlf := strings.Count(before, "\r\n")
+	if crlf > 0 && crlf == strings.Count(before, "\n") {
+		return strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	return text
 }
 
 func parseDuration(text string) (task.Duration, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return 0, nil
 	}
 	return task.ParseDuration(text)
 }
 
-func count(at func(*task.Spec) *int) codec {
-	return bind(at, func(n int) string {
-		if n == 0 {
-			return ""
+// formatPairs writes one entry a line. A value that a line cannot hold as it is
+// stands in double quotes, with backslash escapes.
+func formatPairs(entries map[string]string, separator string) string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		value := entries[name]
+		if value != strings.TrimSpace(value) || strings.HasPrefix(value, `"`) || strings.ContainsAny(value, "\r\n") {
+			value = strconv.Quote(value)
 		}
-		return strconv.Itoa(n)
-	}, func(text string) (int, error) {
-		n, err := strconv.Atoi(strings.TrimSpace(text))
-		if err != nil && strings.TrimSpace(text) != "" {
-			return 0, errors.New("is not a whole number; write one such as 3")
-		}
-		return n, nil
-	})
-}
-
-func instant(at func(*task.Spec) **time.Time) codec {
-	return bind(at, func(t *time.Time) string {
-		if t == nil {
-			return ""
-		}
-		return t.Format(time.RFC3339Nano)
-	}, func(text string) (*time.Time, error) {
-		if text = strings.TrimSpace(text); text == "" {
-			return nil, nil
-		}
-		t, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			return nil, errors.New("is not a time with its offset; write one such as 2027-03-01T09:00:00+08:00")
-		}
-		return &t, nil
-	})
-}
-
-func onByDefault(at func(*task.Spec) **bool) codec {
-	return bind(at, func(on *bool) string {
-		if on == nil || *on {
-			return ""
-		}
-		return "false"
-	}, func(text string) (*bool, error) {
-		if text == "" {
-			return nil, nil
-		}
-		return new(false), nil
-	})
-}
-
-// list reads no entries as nil: an empty notify would be refused.
-func list[T ~string](separator string, at func(*task.Spec) *[]T) codec {
-	return bind(at, func(entries []T) string {
-		texts := make([]string, len(entries))
-		for i, entry := range entries {
-			texts[i] = string(entry)
-		}
-		return strings.Join(texts, separator)
-	}, func(text string) (entries []T, _ error) {
-		for entry := range strings.SplitSeq(text, separator[:1]) {
-			if entry = strings.TrimSpace(entry); entry != "" {
-				entries = append(entries, T(entry))
-			}
-		}
-		return entries, nil
-	})
-}
-
-// pairs has one entry a line. A value that a line cannot hold as it is stands in
-// double quotes, with backslash escapes.
-func pairs(separator string, at func(*task.Spec) *map[string]string) codec {
-	return bind(at, func(entries map[string]string) string {
-		var lines []string
-		for _, name := range slices.Sorted(maps.Keys(entries)) {
-			value := entries[name]
-			if value != strings.TrimSpace(value) || strings.HasPrefix(value, `"`) || strings.ContainsAny(value, "\r\n") {
-				value = strconv.Quote(value)
-			}
-			lines = append(lines, name+separator+value)
-		}
-		return strings.Join(lines, "\n")
-	}, func(text string) (map[string]string, error) { return parsePairs(text, separator) })
+		lines = append(lines, name+separator+value)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // parsePairs quotes no line in its errors, since one may hold a credential.
@@ -181,8 +104,10 @@ func parsePairs(text, separator string) (map[string]string, error) {
 		}
 		if strings.HasPrefix(value, `"`) {
 			var err error
-			if value, err = strconv.Unquote(value); err != nil {
-				return nil, fmt.Errorf(`line %d has a badly quoted value; end it with ", and inside it write \" for a quote and \\ for a backslash`, i+1)
+			value, err = strconv.Unquote(value)
+			if err != nil {
+				return nil, fmt.Errorf(`line %d has a badly quoted value; end it with ", `+
+					`and inside it write \" for a quote and \\ for a backslash`, i+1)
 			}
 		}
 		entries[name] = value

@@ -14,21 +14,25 @@ import (
 // editorForm is a draft as the editor's template needs it.
 type editorForm struct {
 	Name, Version string // empty for a new task
-	Base, Kind    string
+	Base          string
+	Kind          task.Kind
 	Warning       string
 	Sections      []formSection
 	Preview       schedulePreview
 }
 
+// Kinds lists the choices of kind.
+func (editorForm) Kinds() []task.Kind { return task.Kinds() }
+
 type formSection struct {
-	Title  string
+	Title  string // empty for the one that is never folded away
 	Inputs []input
 	Open   bool // something in it needs attention
 	Set    int  // how many of its fields have a value
 }
 
 type input struct {
-	*field
+	field
 	Text     string
 	Problems []string
 	Fixed    bool
@@ -59,10 +63,11 @@ func (v *visit) save() error {
 	if err != nil {
 		return err
 	}
-	form := editorForm{Name: v.name, Version: v.field("version"), Warning: "Nothing was saved. Correct the marked fields."}
+	form := editorForm{Name: v.name, Version: v.field("version")}
+	form.Warning = "Nothing was saved. Correct the marked fields."
 	spec, problems := d.spec()
 	if len(problems) > 0 {
-		return v.renderEditor(http.StatusUnprocessableEntity, d, form, append(problems, spec.Validate()...))
+		return v.renderEditor(http.StatusUnprocessableEntity, d, form, withOthers(problems, spec.Validate()))
 	}
 	if v.name == "" {
 		_, err = v.service.CreateTask(v.ctx, v.caller, spec)
@@ -89,13 +94,21 @@ func (v *visit) save() error {
 	return v.renderEditor(problem.Status, d, form, problems)
 }
 
+// withOthers adds the problems of those fields that have none yet.
+func withOthers(problems, others []task.Problem) []task.Problem {
+	return append(problems, slices.DeleteFunc(others, func(other task.Problem) bool {
+		return slices.ContainsFunc(problems, func(p task.Problem) bool { return p.Field == other.Field })
+	})...)
+}
+
 // catchUp prepares a second try after someone else got there first.
 func (v *visit) catchUp(d *draft, form editorForm) (editorForm, []task.Problem) {
 	current, err := v.service.GetTask(v.ctx, v.caller, v.name)
 	if err != nil {
 		problem := v.service.Explain(v.ctx, err)
 		if problem.Status == http.StatusNotFound {
-			return editorForm{Warning: "Someone deleted this task while you were editing, so nothing was saved. You can create it again from this form."}, nil
+			return editorForm{Warning: "Someone deleted this task while you were editing, so nothing was saved. " +
+				"You can create it again from this form."}, nil
 		}
 		form.Warning = sentence(problem.Detail)
 		return form, nil
@@ -106,7 +119,8 @@ func (v *visit) catchUp(d *draft, form editorForm) (editorForm, []task.Problem) 
 		what = " (" + strings.Join(changed, ", ") + ")"
 	}
 	form.Version = versionOf(current)
-	form.Warning = "Someone else changed this task while you were editing" + what + ", so nothing was saved. The form now has their changes and yours: check it, and save again."
+	form.Warning = "Someone else changed this task while you were editing" + what + ", so nothing was saved. " +
+		"The form now has their changes and yours: check it, and save again."
 	return form, clashes
 }
 
@@ -116,16 +130,22 @@ func (v *visit) renderEditor(status int, d *draft, form editorForm, problems []t
 		return err
 	}
 	form.Base, form.Kind = string(base), d.kind
-	for _, s := range sections {
-		shown := formSection{Title: s.Title}
-		for i := range s.Fields {
-			f := &s.Fields[i]
+	for _, topic := range task.Topics {
+		var shown formSection
+		if topic != task.TopicBasics {
+			shown.Title = string(topic)
+		}
+		for _, f := range editorFields {
+			if f.Topic != topic {
+				continue
+			}
 			in := input{field: f, Text: d.text(f), Fixed: f.Path == "name" && form.Name != ""}
 			in.Problems, problems = takeProblems(f, problems)
 			if in.Text != "" {
 				shown.Set++
 			}
-			shown.Inputs, shown.Open = append(shown.Inputs, in), shown.Open || len(in.Problems) > 0
+			shown.Inputs = append(shown.Inputs, in)
+			shown.Open = shown.Open || len(in.Problems) > 0
 		}
 		form.Sections = append(form.Sections, shown)
 	}
@@ -142,7 +162,7 @@ func (v *visit) renderEditor(status int, d *draft, form editorForm, problems []t
 }
 
 // takeProblems separates a field's problems, its entries' included, from the rest.
-func takeProblems(f *field, problems []task.Problem) (messages []string, rest []task.Problem) {
+func takeProblems(f field, problems []task.Problem) (messages []string, rest []task.Problem) {
 	for _, p := range problems {
 		if entry, ok := strings.CutPrefix(p.Field, f.Path+"."); ok {
 			messages = append(messages, entry+": "+p.Message+".")
@@ -161,11 +181,13 @@ type schedulePreview struct {
 }
 
 func (v *visit) previewOf(expr, zone string) (p schedulePreview) {
-	if expr = strings.TrimSpace(expr); expr == "" {
+	expr = strings.TrimSpace(expr)
+	if expr == "" {
 		return p
 	}
 	var err error
-	p.SchedulePreview, err = v.service.PreviewSchedule(v.ctx, v.caller, api.PreviewScheduleParams{Expr: expr, Timezone: strings.TrimSpace(zone), Count: slotsShown})
+	params := api.PreviewScheduleParams{Expr: expr, Timezone: strings.TrimSpace(zone), Count: slotsShown}
+	p.SchedulePreview, err = v.service.PreviewSchedule(v.ctx, v.caller, params)
 	if err != nil {
 		p.Problem = sentence(v.service.Explain(v.ctx, err).Detail)
 	}
@@ -173,5 +195,6 @@ func (v *visit) previewOf(expr, zone string) (p schedulePreview) {
 }
 
 func (v *visit) preview() error {
-	return v.write(http.StatusOK, pageTemplate("editor").Lookup("preview"), v.previewOf(v.field("schedule"), v.field("timezone")))
+	preview := v.previewOf(v.field("schedule"), v.field("timezone"))
+	return v.write(http.StatusOK, pageTemplate("editor").Lookup("preview"), preview)
 }

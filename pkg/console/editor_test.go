@@ -3,8 +3,8 @@ package console
 import (
 	"net/http"
 	"net/url"
-	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,76 +14,114 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// fullSpecs set every field between them, with text that browsers alter.
+// fullSpecs hold text that browsers alter.
 func fullSpecs() []task.Spec {
 	second := task.Duration(time.Second)
 	return []task.Spec{{
-		Name: "full command", Description: "\n\nmixed\r\nline\rends \n", Tags: []string{"数据库", "two words"}, Enabled: new(false),
+		Name: "full command", Description: "\n\nmixed\r\nline\rends \n",
+		Tags: []string{"数据库", "two words"}, Enabled: new(false),
 		Schedule: "30  2 * * *", Timezone: "Asia/Shanghai", Jitter: 90 * second,
-		StartsAt: new(time.Date(2030, 1, 2, 3, 4, 5, 678, time.FixedZone("", 8*3600))), EndsAt: new(time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)),
-		After: []string{"a, b"}, AfterFailure: []string{"a, b"},
+		StartsAt: new(time.Date(2030, 1, 2, 3, 4, 5, 678, time.FixedZone("", 8*3600))),
+		EndsAt:   new(time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)),
+		After:    []string{"a, b"}, AfterFailure: []string{"a, b"},
 		Command: "echo one\n\techo two \n", Dir: "/srv/odd ", Shell: "/bin/bash", Stdin: "\r\nQUIT\r\n", User: "www-data",
 		Env:     map[string]string{"KEY": "-----\r\nabc\n", "EMPTY": "", "QUOTED": `"x"`, "SPACED": " a=b ", "PATH": `C:\new`},
-		Timeout: 1500 * task.Duration(time.Millisecond), Retries: 3, RetryDelay: second, RetryOn: []task.Outcome{task.TimedOut, task.Failed},
+		Timeout: 1500 * task.Duration(time.Millisecond),
+		Retries: 3, RetryDelay: second, RetryOn: []task.Outcome{task.TimedOut, task.Failed},
 		Missed: task.MissedOnce, MaxLateness: 3600 * second, Overlap: task.OverlapQueue,
 		OutageGrace: new(task.Duration(0)),
-		RunsOn:      map[string]string{"zone": "east"}, Group: "db", Notify: []string{"ops"}, NotifyOn: []task.EventKind{task.EventSuccess, task.EventFailure},
+		RunsOn:      map[string]string{"zone": "east"}, Group: "db",
+		Notify: []string{"ops"}, NotifyOn: []task.EventKind{task.EventSuccess, task.EventFailure},
 	}, {
 		Name: "full request", Enabled: new(true),
 		HTTP: &task.HTTP{
-			Method: "POST", URL: "https://shop.example/?a=b&c=${secret:KEY}", Body: "a\r\nb\n\u0085\u2028", GoogleAudience: "https://shop.example",
+			Method: "POST", URL: "https://shop.example/?a=b&c=${secret:KEY}",
+			Body: "a\r\nb\n\u0085\u2028", GoogleAudience: "https://shop.example",
 			Headers: map[string]string{"If-Match": `"7"`, "Referer": "https://shop.example:8443/"},
 		},
 	}}
 }
 
-// setPaths lists the JSON paths of a struct's fields, and whether each is set.
-func setPaths(paths map[string]bool, prefix string, v reflect.Value) {
-	for f, value := range v.Fields() {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if f.Type != reflect.TypeFor[*task.HTTP]() {
-			paths[prefix+name] = paths[prefix+name] || !value.IsZero()
-		} else if !value.IsNil() {
-			setPaths(paths, name+".", value.Elem())
-		}
-	}
-}
-
 func formOf(base, typed task.Spec) url.Values {
-	form := url.Values{"base": {js(base)}, "kind": {kindOf(typed)}}
-	for f := range eachField {
-		form.Set(f.Path, f.show(widen(typed)))
+	form := url.Values{"base": {js(base)}, "kind": {typed.Kind().String()}}
+	for _, f := range editorFields {
+		form.Set(f.Path, f.show(&typed))
 	}
 	return form
 }
 
-func TestEveryFieldOfASpecHasAControl(t *testing.T) {
-	paths := map[string]bool{}
-	for _, spec := range fullSpecs() {
-		setPaths(paths, "", reflect.ValueOf(spec))
-		wide := widen(task.Spec{})
-		for f := range eachField {
-			if err := f.read(wide, f.show(widen(spec))); err != nil {
+func TestEveryFieldHasAControlAndIsListed(t *testing.T) {
+	page := start(t).signedIn(servicetest.AdminToken).get("/new").html
+	for _, f := range task.Fields() {
+		var want task.Spec
+		if err := manifest.SetField(f, &want, []string{f.Example}); err != nil {
+			t.Fatal(f.Path, err)
+		}
+		if !strings.Contains(page, `name="`+f.Path+`"`) && !strings.Contains(page, `name="kind" value="`+f.Path+`"`) {
+			t.Errorf("the editor has no control for %s", f.Path)
+		}
+		got, _ := must(readDraft(formOf(task.Spec{}, want))).spec()
+		if !got.Equal(&want) {
+			t.Errorf("%s: typed %s, and got %s", f.Path, js(want), js(got))
+		}
+		if len(settings(want)) == 0 && !slices.Contains(shownElsewhere, f.Path) {
+			t.Errorf("a task's page lacks %s", f.Path)
+		}
+	}
+}
+
+func TestOddTextSurvivesTheControls(t *testing.T) {
+	for _, want := range fullSpecs() {
+		var got task.Spec
+		for _, f := range editorFields {
+			if err := f.read(&got, f.show(&want)); err != nil {
 				t.Errorf("%s: %v", f.Path, err)
 			}
 		}
-		want := widen(spec)
 		if want.IsEnabled() {
 			want.Enabled = nil
 		}
-		if diff := cmp.Diff(want, wide); diff != "" {
-			t.Errorf("%s, copied through the controls (-want +got):\n%s", spec.Name, diff)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s, copied through the controls (-want +got):\n%s", want.Name, diff)
 		}
 	}
-	fields := slices.Collect(eachField)
-	for path, set := range paths {
-		if !set || !slices.ContainsFunc(fields, func(f *field) bool { return f.Path == path }) {
-			t.Errorf("add %s to the editor's sections, and to fullSpecs", path)
+}
+
+func TestTheChoiceOfKindShowsItsFieldsAlone(t *testing.T) {
+	s := start(t)
+	b := openTab(t, s.url)
+	b.signIn(servicetest.AdminToken)
+	b.visit("/new")
+	b.eval("document.querySelectorAll('details').forEach(d => d.open = true)")
+	for _, kind := range task.Kinds() {
+		b.click("[name=kind][value=" + kind.String() + "]")
+		for _, f := range editorFields {
+			shown := b.eval("String(document.getElementsByName(%s)[0].checkVisibility())", js(f.Path))
+			if shown != strconv.FormatBool(f.IsFor(kind)) {
+				t.Errorf("for a %s task, %s is shown: %s", kind, f.Path, shown)
+			}
 		}
+	}
+}
+
+func TestTheFormFollowsTheRulesOfAFile(t *testing.T) {
+	s := start(t)
+	u := s.signedIn(servicetest.AdminToken)
+	form := formOf(task.Spec{}, task.Spec{Name: "sync", Schedule: "@daily", HTTP: &task.HTTP{URL: "http://a"}})
+	for path, text := range map[string]string{
+		"http.method": "post", "overlap": "Queue", "jitter": "0", "ends_at": "2099-03-01 09:00 UTC",
+	} {
+		form.Set(path, text)
+	}
+	u.post("/new", form)
+	got := s.stored("sync")
+	if got.HTTP.Method != "POST" || got.Overlap != task.OverlapQueue || got.EndsAt.Hour() != 9 {
+		t.Errorf("stored %s", js(got.Spec))
 	}
 }
 
@@ -121,7 +159,8 @@ func TestSavingInABrowserKeepsEveryByte(t *testing.T) {
 	b.click("[name=notify_on][value=success]")
 	b.click("[name=notify_on][value=failure]")
 	b.follow("#save")
-	want.Command, want.Stdin, want.Env["NEW"], want.Notify, want.NotifyOn = "\nls\npwd", "HELO\r\nQUIT\r\n", "1", nil, nil
+	want.Command, want.Stdin, want.Env["NEW"] = "\nls\npwd", "HELO\r\nQUIT\r\n", "1"
+	want.Notify, want.NotifyOn = nil, nil
 	check(want)
 }
 
@@ -165,8 +204,11 @@ func TestErrorsStandBesideTheirFields(t *testing.T) {
 		{"name", "taken", "There is a task"},
 		{"name", "a/b", "holds a slash"},
 		{"schedule", "61 * * * *", "61"},
-		{"retries", "two", "Is not a whole number"},
-		{"starts_at", "tomorrow", "Is not a time"},
+		{"retries", "two", "write a whole number"},
+		{"timeout", "0", "Cannot be zero"},
+		{"description", "caf\xe9", "not valid UTF-8"},
+		{"command", "", "Is missing"},
+		{"starts_at", "tomorrow", "is not a time"},
 		{"after", "nobody", "no such task"},
 		{"env", "A=1\r\nB", "Line 2 has no"},
 		{"env", "A=1\r\nA=2", "Line 2 repeats"},
@@ -187,9 +229,10 @@ func TestErrorsStandBesideTheirFields(t *testing.T) {
 }
 
 func TestAnyValueSurvivesALineOfPairs(t *testing.T) {
-	c := pairs("=", func(s *task.Spec) *map[string]string { return &s.Env })
+	c := field{Field: task.FieldAt("env")}
 	rapid.Check(t, func(t *rapid.T) {
-		want := task.Spec{Env: rapid.MapOf(rapid.StringMatching(`[A-Z_]+`), rapid.OneOf(rapid.String(), rapid.StringMatching(`[ "\\\r\n=a]*`))).Draw(t, "env")}
+		values := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ "\\\r\n=a]*`))
+		want := task.Spec{Env: rapid.MapOf(rapid.StringMatching(`[A-Z_]+`), values).Draw(t, "env")}
 		var got task.Spec
 		err := c.read(&got, new(field).throughBrowser(c.show(&want)))
 		if diff := cmp.Diff(want.Env, got.Env, cmpopts.EquateEmpty()); err != nil || diff != "" {
@@ -200,7 +243,7 @@ func TestAnyValueSurvivesALineOfPairs(t *testing.T) {
 
 func FuzzParsePairs(f *testing.F) {
 	f.Add("A=1\n\nB = \"x\\n\"")
-	c := pairs("=", func(s *task.Spec) *map[string]string { return &s.Env })
+	c := field{Field: task.FieldAt("env")}
 	f.Fuzz(func(t *testing.T, text string) {
 		var first, second task.Spec
 		if c.read(&first, text) != nil {

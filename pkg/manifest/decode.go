@@ -13,7 +13,7 @@ import (
 
 // decoder fills a File from YAML nodes. The library's own decoder would stop
 // short of what a task file needs: scalars that keep their text, the line of
-// each field, and a mend for each fault.
+// each field, and a fix for each fault.
 type decoder struct {
 	file        *File
 	mendedLines map[int]bool
@@ -68,7 +68,7 @@ func (d *decoder) sections(root *yaml.Node) {
 		case strings.HasPrefix(p.name, "x-"): // a place for anchors
 		case p.value.Anchor != "":
 			d.fail(p.key, "", "unknown section %s; to keep an anchor here, start the name with x-", quoteKey(p.key.Value))
-		case fieldsOf[reflect.TypeFor[task.Spec]()].find(p.name) >= 0:
+		case task.FieldAt(p.name) != nil:
 			d.fail(p.key, "", `%s is a field of a task; indent it under "tasks:", where each task starts with "- "`, p.name)
 			return
 		default:
@@ -85,7 +85,8 @@ func (d *decoder) sections(root *yaml.Node) {
 }
 
 func (d *decoder) entries(section string, n *yaml.Node, list reflect.Value) {
-	switch n = d.follow(n); {
+	n = d.follow(n)
+	switch {
 	case n.Kind == yaml.SequenceNode:
 		list.Grow(len(n.Content))
 		for _, item := range n.Content {
@@ -115,26 +116,46 @@ func (d *decoder) value(n *yaml.Node, path string, out reflect.Value) {
 		out.Set(reflect.New(out.Type().Elem()))
 		out = out.Elem()
 	}
-	switch n = d.follow(n); {
-	case out.Kind() == reflect.Struct && out.Type() != timeType:
-		d.structure(n, path, out)
+	n = d.follow(n)
+	switch {
 	case out.Kind() == reflect.Map:
 		out.Set(reflect.ValueOf(d.textMap(n, path)))
 	case out.Kind() == reflect.Slice:
 		d.list(n, path, out)
+	case task.TypeOf(out.Type()) == task.TypeObject:
+		d.structure(n, path, out)
 	default:
-		if text, ok := d.text(n, path); ok {
-			if err := setScalar(out, path, text); err != nil {
-				d.fail(n, path, "%v", err)
-			}
-		}
+		d.scalar(n, path, out)
 	}
+}
+
+func (d *decoder) scalar(n *yaml.Node, path string, out reflect.Value) {
+	text, ok := d.text(n, path)
+	if !ok {
+		return
+	}
+	err := parseValue(d.field(path), out, text)
+	if err == nil {
+		return
+	}
+	d.fail(n, path, "%v", err)
+	if out.CanInt() {
+		out.SetInt(1) // so that fields that need this one are not blamed as well
+	}
+}
+
+// field describes the value at path, if the entry being read is a task.
+func (d *decoder) field(path string) *task.Field {
+	if d.section != task.SectionTasks {
+		return nil
+	}
+	return task.FieldAt(path)
 }
 
 func (d *decoder) structure(n *yaml.Node, path string, out reflect.Value) {
 	known := fieldsOf[out.Type()]
 	if n.Kind != yaml.MappingNode {
-		example := known[slices.IndexFunc(known, func(f field) bool { return !f.omitEmpty })]
+		example := known[max(0, slices.IndexFunc(known, func(f field) bool { return !f.omitEmpty }))]
 		d.fail(n, path, `must hold fields, such as "%s: ...", each with a space after its colon`, example.name)
 		return
 	}
@@ -142,13 +163,15 @@ func (d *decoder) structure(n *yaml.Node, path string, out reflect.Value) {
 		i := known.find(p.name)
 		if i < 0 {
 			// Reading it as the field that was meant spares faults that would only follow from this one.
-			if i = d.unknownField(p, path, known); i < 0 || !out.Field(i).IsZero() {
+			i = d.unknownField(p, path, known)
+			if i < 0 || !out.Field(i).IsZero() {
 				continue
 			}
 		}
 		fieldPath := join(path, known[i].name)
 		d.lines = append(d.lines, fieldLine{fieldPath, p.key.Line})
-		if value := resolve(p.value); !isUnset(value) || fieldPath == "dir" && value.Value == "~" {
+		value := resolve(p.value)
+		if !isUnset(value) || fieldPath == "dir" && value.Value == "~" {
 			d.value(p.value, fieldPath, out.Field(i))
 		}
 	}
@@ -157,23 +180,27 @@ func (d *decoder) structure(n *yaml.Node, path string, out reflect.Value) {
 // unknownField reports a key and returns the index of the field that it was
 // likely meant to be, or -1.
 func (d *decoder) unknownField(p pair, path string, known fields) int {
-	meant, mend := known.nearest(p.name), ""
+	meant, fix := known.nearest(p.name), ""
+	holder := slices.IndexFunc(task.TopFields(), func(f *task.Field) bool {
+		return f.IsObject() && d.field(f.Path+"."+p.name) != nil
+	})
 	switch {
-	case d.section == task.SectionTasks && path == "" && fieldsOf[reflect.TypeFor[task.HTTP]()].find(p.name) >= 0:
-		meant, mend = -1, `indent it under "http:"`
-	case path == "http" && fieldsOf[reflect.TypeFor[task.Spec]()].find(p.name) >= 0:
-		meant, mend = -1, `it belongs to the task, so line it up with "http:"`
+	case path == "" && holder >= 0:
+		meant, fix = -1, fmt.Sprintf(`indent it under "%s:"`, task.TopFields()[holder].Path)
+	case path != "" && d.field(p.name) != nil:
+		outermost, _, _ := strings.Cut(path, ".")
+		meant, fix = -1, fmt.Sprintf(`it belongs to the task, so line it up with "%s:"`, outermost)
 	case strings.ContainsAny(p.name, separators):
-		meant, mend = -1, `write "field: value", with a plain colon and a space`
+		meant, fix = -1, `write "field: value", with a plain colon and a space`
 	case strings.ContainsAny(p.name, "\u00a0\u3000"):
-		mend = "it holds no-break or wide spaces, so retype them as plain ones"
+		fix = "it holds no-break or wide spaces, so retype them as plain ones"
 	case meant >= 0:
-		mend = fmt.Sprintf("did you mean %s?", known[meant].name)
+		fix = fmt.Sprintf("did you mean %s?", known[meant].name)
 	default:
-		mend = "the fields here are " + known.String()
+		fix = "the fields here are " + known.String()
 	}
 	// The fault stands under a path of its own, or it would explain away its neighbours'.
-	d.fail(p.key, join(path, quoteKey(p.key.Value)), "unknown field; %s", mend)
+	d.fail(p.key, join(path, quoteKey(p.key.Value)), "unknown field; %s", fix)
 	return meant
 }
 
@@ -191,7 +218,8 @@ func (d *decoder) textMap(n *yaml.Node, path string) map[string]string {
 		valuePath, value := join(path, quoteKey(p.name)), d.follow(p.value)
 		d.lines = append(d.lines, fieldLine{valuePath, p.key.Line})
 		if isUnset(value) && value.Value == "" {
-			d.fail(p.key, valuePath, `has no value; write "" for an empty one, and put one that starts with # or & in quotes`)
+			d.fail(p.key, valuePath,
+				`has no value; write "" for an empty one, and put one that starts with # or & in quotes`)
 		} else if text, ok := d.text(value, valuePath); ok {
 			out[p.name] = text
 		}

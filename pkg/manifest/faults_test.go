@@ -61,7 +61,7 @@ channels:
 		`f:16: channel "c": url: is missing`)
 }
 
-func TestEachFaultOfAFieldHasItsMend(t *testing.T) {
+func TestEachFaultOfAFieldHasItsFix(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
 		"cron: '@daily'":                "did you mean schedule?",
@@ -73,6 +73,7 @@ func TestEachFaultOfAFieldHasItsMend(t *testing.T) {
 		"dir:\u00a0/\n    user: a":      "plain space",
 		"// soon\n    user: a":          "start it with #",
 		"enabled: maybe":                "true or false",
+		"shards: 0":                     "cannot be zero",
 		"timeout: 0":                    "not mean unlimited",
 		"schedule: * * * * *":           `write schedule: "* * * * *"`,
 		"stdin: [a, b]":                 "not a list",
@@ -125,6 +126,7 @@ func TestFilesOfTheWrongShape(t *testing.T) {
 		"name: a\ncommand: x":         "f:1: name is a field of a task",
 		"base: &b {}\ntasks: []":      "f:1: ... start the name with x-",
 		"0 2 * * * backup":            "f:1: ... taskctl import crontab",
+		`[{"name": "caf\udce9"}]`:     "f:1: ... not valid UTF-8",
 		"tasks:\n\t- name: a":         "f:2: ... use spaces",
 		"- {name: a, http: http://a}": `f:1: task "a": http: must hold fields, such as "url: `,
 		"[\n{\"name\": \"a\",\n\"comand\": \"x\"}]": `f:3: task "a": comand:`,
@@ -153,7 +155,7 @@ func TestALongListOfFaultsIsCutShort(t *testing.T) {
 	t.Parallel()
 	for _, entry := range []string{"- {name: a, comand: x}\n", "- {name: a}\n"} {
 		_, err := manifest.Parse("f", []byte(strings.Repeat(entry, 500)))
-		if list, ok := errors.AsType[*manifest.Error](err); !ok || len(list.Faults) != 100 || !strings.HasSuffix(err.Error(), "mend these 100 first") {
+		if list, ok := errors.AsType[*manifest.Error](err); !ok || len(list.Faults) != 100 || !strings.HasSuffix(err.Error(), "fix these 100 first") {
 			t.Errorf("got %.300v", err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agnivade/levenshtein"
 
@@ -20,20 +19,14 @@ type field struct {
 
 type fields []field
 
-var (
-	stringType   = reflect.TypeFor[string]()
-	timeType     = reflect.TypeFor[time.Time]()
-	durationType = reflect.TypeFor[task.Duration]()
-
-	// fieldsOf has the fields of every struct that a file can hold.
-	fieldsOf = collectFields(reflect.TypeFor[task.Definitions](), map[reflect.Type]fields{})
-)
+// fieldsOf has the fields of every struct that a file can hold.
+var fieldsOf = collectFields(reflect.TypeFor[task.Definitions](), map[reflect.Type]fields{})
 
 func collectFields(t reflect.Type, all map[reflect.Type]fields) map[reflect.Type]fields {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	if t.Kind() == reflect.Struct && t != timeType {
+	if t.Kind() == reflect.Struct && task.TypeOf(t) == task.TypeObject {
 		for f := range t.Fields() {
 			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 			all[t] = append(all[t], field{name, options != ""})

@@ -6,12 +6,19 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // loadJSON gives valid JSON the shape of a YAML document. The YAML parser
 // would refuse some of it: surrogate pairs such as \ud83d\ude00, and the
 // control characters that JSON leaves unescaped.
 func loadJSON(text []byte) ([]*yaml.Node, *Fault) {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !task.IsUTF8JSON(line) {
+			return nil, fileFault(i+1, "an escape here is half of a surrogate pair, so the text %v", task.ErrNotUTF8)
+		}
+	}
 	tokens := json.NewDecoder(bytes.NewReader(text))
 	tokens.UseNumber()
 	var document yaml.Node

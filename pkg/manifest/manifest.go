@@ -85,6 +85,7 @@ func parse(filename string, text []byte, decode func(*decoder, *yaml.Node)) (*Fi
 	}
 	faults := d.faults
 	if !d.gaveUp() {
+		file.Normalize()
 		faults = append(faults, file.place(slices.DeleteFunc(file.Validate(), d.explains))...)
 	}
 	if len(faults) > 0 {
@@ -137,18 +138,13 @@ func (f *File) place(faults []task.Fault) []Fault {
 }
 
 func (f *File) entryName(section string, index int) string {
-	switch {
-	case index < 0:
+	if index < 0 {
 		return ""
-	case section == task.SectionTasks:
-		return f.Tasks[index].Name
-	case section == task.SectionGroups:
-		return f.Groups[index].Name
 	}
-	return f.Channels[index].Name
+	return task.Sections[task.SectionIndex(section)].EntryName(&f.Definitions, index)
 }
 
-// maxFaults is about as many as anyone reads before mending some.
+// maxFaults is about as many as anyone reads before fixing some.
 const maxFaults = 100
 
 // Fault is something wrong with a file. Its Line is 0 if the file as a whole
@@ -185,7 +181,7 @@ func (e *Error) Error() string {
 		lines = append(lines, place+": "+f.String())
 	}
 	if e.More {
-		lines = append(lines, fmt.Sprintf("%s: there are more faults; mend these %d first", e.Filename, len(e.Faults)))
+		lines = append(lines, fmt.Sprintf("%s: there are more faults; fix these %d first", e.Filename, len(e.Faults)))
 	}
 	return strings.Join(lines, "\n")
 }

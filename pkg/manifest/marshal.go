@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 
@@ -32,7 +31,7 @@ func Marshal(definitions task.Definitions) ([]byte, error) {
 		fmt.Fprintf(&out, "%s:\n", section.name)
 		// One at a time, as the library keeps every event of a document in memory.
 		for j := range entries.Len() {
-			text, err := dump(entries.Index(j))
+			text, err := dump(encode(entries.Index(j)))
 			if err != nil {
 				return nil, fmt.Errorf("write entry %d of %s: %w", j+1, section.name, err)
 			}
@@ -47,12 +46,12 @@ func Marshal(definitions task.Definitions) ([]byte, error) {
 
 // MarshalTask writes one task, which ParseTask reads back equal.
 func MarshalTask(spec task.Spec) ([]byte, error) {
-	return dump(reflect.ValueOf(spec))
+	return dump(encode(reflect.ValueOf(spec)))
 }
 
-func dump(entry reflect.Value) ([]byte, error) {
+func dump(n *yaml.Node) ([]byte, error) {
 	// An option writes to itself as it is applied, so none can be shared.
-	return yaml.Dump(encode(entry), yaml.WithV4Defaults(), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+	return yaml.Dump(n, yaml.WithV4Defaults(), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
 }
 
 func writeListItem(out *bytes.Buffer, text []byte) {
@@ -67,23 +66,8 @@ func writeListItem(out *bytes.Buffer, text []byte) {
 }
 
 func encode(v reflect.Value) *yaml.Node {
-	switch v = reflect.Indirect(v); {
-	case v.Type() == timeType:
-		return plain(v.Interface().(time.Time).Format(time.RFC3339Nano))
-	case v.Kind() == reflect.String:
-		return encodeText(v.String())
-	case v.Kind() == reflect.Struct:
-		n := &yaml.Node{Kind: yaml.MappingNode}
-		for i, f := range fieldsOf[v.Type()] {
-			if !f.omitEmpty || !isEmpty(v.Field(i)) {
-				value := encode(v.Field(i))
-				if f.name == "schedule" { // most need quotes, so all get them
-					value.Style = yaml.DoubleQuotedStyle
-				}
-				n.Content = append(n.Content, plain(f.name), value)
-			}
-		}
-		return n
+	v = reflect.Indirect(v)
+	switch {
 	case v.Kind() == reflect.Map:
 		n, values := &yaml.Node{Kind: yaml.MappingNode}, v.Interface().(map[string]string)
 		for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -91,17 +75,54 @@ func encode(v reflect.Value) *yaml.Node {
 		}
 		return n
 	case v.Kind() == reflect.Slice:
-		n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
-		for i := range v.Len() {
-			n.Content = append(n.Content, encode(v.Index(i)))
-		}
-		return n
+		return encodeList(v)
 	}
-	return plain(fmt.Sprint(v.Interface()))
+	switch task.TypeOf(v.Type()) {
+	case task.TypeObject:
+		return encodeObject(v)
+	case task.TypeText, task.TypeCustom:
+		return encodeText(task.FormatValue(v))
+	}
+	return plain(task.FormatValue(v))
 }
 
-func isEmpty(v reflect.Value) bool {
-	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
+func encodeObject(v reflect.Value) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for i, f := range fieldsOf[v.Type()] {
+		if f.omitEmpty && task.IsEmpty(v.Field(i)) {
+			continue
+		}
+		value := encode(v.Field(i))
+		if f.name == "schedule" { // most need quotes, so all get them
+			value.Style = yaml.DoubleQuotedStyle
+		}
+		n.Content = append(n.Content, plain(f.name), value)
+	}
+	return n
+}
+
+// encodeList puts values on one line, and objects on one line each.
+func encodeList(v reflect.Value) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.SequenceNode}
+	if task.TypeOf(v.Type().Elem()) != task.TypeObject {
+		n.Style = yaml.FlowStyle
+	}
+	for _, entry := range v.Seq2() {
+		n.Content = append(n.Content, onOneLine(encode(entry)))
+	}
+	return n
+}
+
+func onOneLine(n *yaml.Node) *yaml.Node {
+	if n.Kind != yaml.ScalarNode {
+		n.Style = yaml.FlowStyle
+	} else if strings.Contains(n.Value, "\n") {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range n.Content {
+		onOneLine(child)
+	}
+	return n
 }
 
 func plain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
@@ -110,7 +131,7 @@ func plain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Va
 // come back the same from it or from other YAML tools.
 func encodeText(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	_, isBool := booleans[strings.ToLower(text)]
+	_, isBool := task.ParseBool(text)
 	// A block keeps the blank lines after it if it ends with one.
 	endsBlank := strings.HasSuffix(text, "\n\n") || text == "\n"
 	if isBool || isUnset(n) || isInCurlyQuotes(text) || endsBlank || strings.ContainsAny(text, "\u2028\u2029") {

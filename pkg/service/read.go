@@ -110,6 +110,10 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 // Unlike PreviewSchedule it heeds pauses, starts_at and ends_at.
 func (s *Service) NextSlots(ctx context.Context, c Caller, name string, count int) (slots []time.Time, err error) {
 	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
+		count, err := listSize("count", count, 5)
+		if err != nil {
+			return err
+		}
 		t, err := liveTask(tx, name)
 		if err == nil {
 			slots = t.Upcoming(tx.Now, count)

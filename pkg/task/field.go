@@ -134,12 +134,13 @@ func (f *Field) fillRules() {
 		f.Max = cmp.Or(f.Max, int64(longestDuration))
 	}
 	if len(f.Choices) > 0 {
-		f.normalize = normalKeyword
+		f.normalize = NormalKeyword
 	}
 	f.Commas = f.Commas || len(f.Choices) > 0 || f.Type == TypeNumber
 }
 
-func normalKeyword(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+// NormalKeyword returns a keyword as it is stored.
+func NormalKeyword(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
 // InWords turns a name such as retry_delay into "Retry delay".
 func InWords(name string) string {

@@ -123,7 +123,7 @@ func (d *Definitions) Normalize() {
 	}
 	d.Channels = slices.Clone(d.Channels)
 	for i, c := range d.Channels {
-		d.Channels[i].Type = ChannelType(normalKeyword(string(c.Type)))
+		d.Channels[i].Type = ChannelType(NormalKeyword(string(c.Type)))
 	}
 }
 

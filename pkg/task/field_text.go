@@ -103,6 +103,17 @@ func (f *Field) Texts(s *Spec) (texts []string) {
 	return texts
 }
 
+// SplitEntries cuts a list that was typed as one text, and drops blank entries.
+func SplitEntries(text, separator string) (entries []string) {
+	for entry := range strings.SplitSeq(text, separator) {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
 // IsUTF8JSON reports whether JSON is UTF-8 also once its escapes are read. Half
 // of a surrogate pair, which is how Python writes a stray byte, is not.
 func IsUTF8JSON(data []byte) bool {

@@ -13,7 +13,7 @@ func init() {
 		},
 	}, Field{
 		Path: "max_parallel", Topic: TopicSlots, Visible: true, Needs: []string{allowed},
-		Help: "How many slots may run at once. Further ones are skipped.", Default: "10",
+		Help: "How many slots may run at once, beyond which they are skipped.", Default: "10",
 		Min: 1, Max: MaxParallel, Example: "4",
 	}, Field{
 		Path: "every_node", Topic: TopicPlacement, Visible: true, Excludes: []string{"shards", allowed},

@@ -11,7 +11,7 @@ func init() {
 	declare(Field{
 		Path: "runs_on", Topic: TopicPlacement, Visible: true,
 		Help:    "Labels that a node must have.",
-		MaxSize: maxLabelValueSize, MaxEntries: MaxLabels, Example: "region=eu",
+		MaxSize: maxLabelValueSize, MaxEntries: MaxLabels, Commas: true, Example: "region=eu",
 		checkKey: (*validator).labelName, checkText: (*validator).labelValue,
 		check: func(v *validator, s *Spec) { v.labelCount("runs_on", s.RunsOn) },
 	}, Field{
