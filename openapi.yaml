@@ -600,6 +600,14 @@ components:
           description: "The schedule's zone, such as Europe/Berlin. Default: UTC. Needs schedule."
           type: string
           maxLength: 4096
+        calendar:
+          description: "Only admins see all of it."
+          type: string
+          maxLength: 4096
+        on_day_off:
+          description: "Only admins see all of it."
+          type: string
+          maxLength: 4096
         jitter:
           description: "Each start is put off by a fixed part of this. With a unit, from 1ms to 24h. Needs schedule."
           type: string
@@ -681,10 +689,98 @@ components:
               description: "Sends a Google ID token with this audience."
               type: string
               maxLength: 4096
+            expect:
+              description: "Only admins see all of it."
+              type: string
+              maxLength: 4096
+            async:
+              description: "Only admins see all of it."
+              type: boolean
+            tls:
+              description: ""
+              type: object
+              properties:
+                ca:
+                  description: "Only admins see all of it."
+                  type: string
+                  maxLength: 4096
+                cert:
+                  description: "Only admins see all of it."
+                  type: string
+                  maxLength: 4096
+                key:
+                  description: "Only admins see all of it."
+                  type: string
+                  maxLength: 4096
         func:
           description: "The name under which a Go program has registered the function to call."
           type: string
           maxLength: 120
+        external:
+          description: "Only admins see all of it."
+          type: boolean
+        params:
+          description: ""
+          type: array
+          maxItems: 64
+          items:
+            type: object
+            required: [name]
+            properties:
+              name:
+                description: "Only admins see all of it."
+                type: string
+                maxLength: 4096
+              description:
+                description: "Only admins see all of it."
+                type: string
+                maxLength: 4096
+              pattern:
+                description: "Only admins see all of it."
+                type: string
+                maxLength: 4096
+              choices:
+                description: "Only admins see all of it."
+                type: array
+                maxItems: 64
+                items:
+                  type: string
+                  maxLength: 4096
+              default:
+                description: "Only admins see all of it."
+                type: string
+                maxLength: 4096
+        outputs:
+          description: "Only admins see all of it."
+          type: array
+          maxItems: 64
+          items:
+            type: string
+            maxLength: 4096
+        succeed_on:
+          description: "Only admins see all of it."
+          type: array
+          maxItems: 64
+          items:
+            type: integer
+            minimum: 0
+            maximum: 0
+        no_work_on:
+          description: "Only admins see all of it."
+          type: array
+          maxItems: 64
+          items:
+            type: integer
+            minimum: 0
+            maximum: 0
+        background:
+          description: "Only admins see all of it."
+          type: string
+          maxLength: 4096
+        max_memory:
+          description: "Only admins see all of it."
+          type: string
+          example: ""
         timeout:
           description: "A run that takes longer is killed. With a unit, from 1ms to 365d. Default: 1h."
           type: string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -85,7 +86,8 @@ func valueName(f *task.Field) string {
 }
 
 func flagUsage(f *task.Field) string {
-	usage := strings.ToLower(f.Help[:1]) + strings.TrimSuffix(f.Help[1:], ".")
+	help := cmp.Or(f.Help, f.Label)
+	usage := strings.ToLower(help[:1]) + strings.TrimSuffix(help[1:], ".")
 	switch {
 	case f.Choices != nil:
 		usage += ": " + task.Either(f.Keywords())

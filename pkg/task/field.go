@@ -14,7 +14,7 @@ type Field struct {
 	Path    string // as in JSON: "http.url"
 	Label   string // in the console; by default the name, in words
 	Flag    string // by default the path after the kind, with dashes
-	Topic   Topic  // where the editor offers it
+	Topic   Topic  // where the editor offers it; by default TopicDetails
 	Help    string // whole sentences, which leave out what the other members say
 	Default string // what holds when it is unset
 	Example string // one value or entry; by default the first choice
@@ -111,6 +111,7 @@ func (f *Field) fillNames() {
 	short := strings.ReplaceAll(f.ShortPath(), ".", "_")
 	f.Flag = cmp.Or(f.Flag, strings.ReplaceAll(short, "_", "-"))
 	f.Label = cmp.Or(f.Label, InWords(short))
+	f.Topic = cmp.Or(f.Topic, TopicDetails)
 	f.Separator = cmp.Or(f.Separator, "=")
 	if len(f.Choices) > 0 {
 		f.Example = cmp.Or(f.Example, f.Choices[0].Value)

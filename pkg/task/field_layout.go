@@ -86,6 +86,8 @@ func layOut(object reflect.Type, parent *Field) []*Field {
 		if f.Type == TypeObject {
 			f.Members = layOut(entry, f)
 		}
+		f.fillNames()
+		f.fillRules()
 		if f.Required {
 			required = append(required, f)
 		} else {

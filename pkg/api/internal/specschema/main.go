@@ -120,5 +120,5 @@ func description(f *task.Field) string {
 	if !f.Visible && f.Type != task.TypeObject {
 		sentences = append(sentences, "Only admins see all of it.")
 	}
-	return strings.Join(sentences, " ")
+	return strings.TrimSpace(strings.Join(sentences, " "))
 }
