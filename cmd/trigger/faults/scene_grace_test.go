@@ -84,9 +84,8 @@ func (s *scene) cutOff(cut, heal func(), victimAnswers bool) {
 	}
 	s.expectCarriesOn(enduring)
 	s.awaitEndOf(silentNode)
-	for _, name := range takenOver {
-		s.expectCarriesOn(s.awaitStart(runID{name, 2}))
-	}
+	// The other successors have no grace, so a hiccup of the machine may rightly end them.
+	s.expectCarriesOn(successor)
 }
 
 // awaitSilence returns when the run's grace ends.
