@@ -170,7 +170,9 @@ func (l *ledger) audit(action func()) {
 	var ran Time
 	if f := l.State.Current; running == nil && f != nil && f.Cause == BySchedule && f.Attempt == 1 {
 		ran = f.Slot
-		l.take("run", slices.All(l.waiting), func(slot Time) bool { return slot == ran && slot.Add(l.jitter()) <= l.now })
+		l.take("run", slices.All(l.waiting), func(slot Time) bool {
+			return slot == ran && slot.Add(l.jitter()) <= l.now
+		})
 	}
 	for ; l.missed < l.State.Missed; l.missed++ {
 		l.take("missed", slices.All(l.waiting), func(slot Time) bool {

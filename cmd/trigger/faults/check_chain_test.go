@@ -87,7 +87,8 @@ func checkChain(found *findings, j *job, traces map[string][]*trace) {
 			next = append(next, way.after(r)...)
 		}
 		if r.Cause != task.ByChain || len(next) == 0 {
-			found.add(chainRules, "%s has slot %s and cause %s, and its parents did not call for it", r.id(), clock(r.Slot), r.Cause)
+			found.add(chainRules, "%s has slot %s and cause %s, and its parents did not call for it",
+				r.id(), clock(r.Slot), r.Cause)
 			return
 		}
 		slices.SortFunc(next, unused.compare)
@@ -110,7 +111,8 @@ func checkChain(found *findings, j *job, traces map[string][]*trace) {
 func checkLatestSlot(found *findings, r, before *trace, later []call) {
 	for _, c := range later {
 		if !c.doubtful && c.next != nil && before.answered() && before.end != nil && c.next.line < before.end.line {
-			found.add(chainRules, "%s has slot %s, though %s had brought %s", r.id(), clock(r.Slot), c.id(), clock(c.Slot))
+			found.add(chainRules, "%s has slot %s, though %s had brought %s",
+				r.id(), clock(r.Slot), c.id(), clock(c.Slot))
 		}
 	}
 }

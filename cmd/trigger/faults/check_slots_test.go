@@ -30,7 +30,8 @@ func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
 		if r.Attempt == 1 && r.Cause != task.ByHand {
 			slot := index(r.Slot)
 			if slot < low || slot > high {
-				found.add(nothingVanishes, "%s has slot %s, which is %d from the next one unaccounted for", r.id(), r.Slot, slot-low)
+				found.add(nothingVanishes, "%s has slot %s, which is %d from the next one unaccounted for",
+					r.id(), r.Slot, slot-low)
 			}
 			low, high = slot+1, slot+1
 		}
@@ -42,7 +43,8 @@ func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
 	}
 	pass(unreported)
 	if unreported < 0 || high < index(end.planned) || low > index(end.latest) {
-		found.add(nothingVanishes, "%s ends with %d slots unaccounted for, and %d missed since its last run", j.Name, index(end.planned)-low, unreported)
+		found.add(nothingVanishes, "%s ends with %d slots unaccounted for, and %d missed since its last run",
+			j.Name, index(end.planned)-low, unreported)
 	}
 }
 

@@ -79,10 +79,10 @@ func (s *storm) readTasks() (tasks []api.Task) {
 }
 
 func (s *trial) readHistory() {
-	history := map[string][]task.Run{}
+	history, newest := map[string][]task.Run{}, s.members[len(s.members)-1]
 	for cursor, more := "", true; more; {
 		more = s.insist("read the history", func(ctx context.Context) error {
-			reply, err := s.members[len(s.members)-1].api().ListRunsWithResponse(ctx, &api.ListRunsParams{Cursor: cursor, Limit: pageSize})
+			reply, err := newest.api().ListRunsWithResponse(ctx, &api.ListRunsParams{Cursor: cursor, Limit: pageSize})
 			if err != nil {
 				return err
 			}

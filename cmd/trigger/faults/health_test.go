@@ -77,7 +77,8 @@ func (s *scene) watchHealth(m *member, noticing time.Duration, kinds ...string) 
 			return
 		}
 		if err == nil && (h.allIsWell() || !h.has(kinds...)) {
-			s.found.add(honestHealth, "%s into the fault, %s says %+v, want %s", asked.Round(time.Second), m.name, h, kinds)
+			s.found.add(honestHealth, "%s into the fault, %s says %+v, want %s",
+				asked.Round(time.Second), m.name, h, kinds)
 		}
 		if slices.Contains(kinds, databaseTrouble) {
 			if _, err := m.api().GetReadyWithResponse(ctx); err == nil {

@@ -168,10 +168,9 @@ func (s *scene) awaitRun(p promise, id runID, what string, wanted func(*task.Run
 }
 
 // expectOutcome waits for the run to be recorded.
-func (s *scene) expectOutcome(p promise, id runID, want task.Outcome) *task.Run {
+func (s *scene) expectOutcome(p promise, id runID, want task.Outcome) {
 	run := s.awaitRun(nothingSticks, id, "is recorded", func(r *task.Run) bool { return r.Outcome != task.Running })
 	s.expect(p, run.Outcome == want, "%s is %s (%s), want %s", id, run.Outcome, run.Error, want)
-	return run
 }
 
 // expectCarriesOn checks that a gated run has come through the fault, and ends it.

@@ -14,7 +14,7 @@ import (
 
 var (
 	long    = flag.Bool("long", false, "run TestLong, and assert on timings")
-	mutants = flag.Bool("mutants", false, "run every mutant, and not only those of the claim, the record and the self-kill")
+	mutants = flag.Bool("mutants", false, "run every mutant, and not only the core ones")
 	seed    = flag.Uint64("seed", rand.Uint64N(1e9), "the seed of the faults and of the tasks' failures")
 )
 
@@ -103,7 +103,8 @@ func (s *storm) report() {
 		}
 	}
 	dealt, _ := s.countDealt()
-	s.t.Logf("%d nodes, %d tasks, %s, %d faults: %v", len(s.members), len(s.jobs), s.took.Round(time.Second), dealt, s.dealt)
+	s.t.Logf("%d nodes, %d tasks, %s, %d faults: %v",
+		len(s.members), len(s.jobs), s.took.Round(time.Second), dealt, s.dealt)
 	s.t.Logf("%d runs, %d of them retries, %d with a late result: %v %v", runs, retries, late, outcomes, causes)
 	s.t.Logf("%d slots skipped, %d missed; %d marks; %d looks at final records", skipped, missed, len(s.evidence.marks), len(s.evidence.glimpses))
 	if lost := &s.evidence.lost; len(lost.records) > 0 {

@@ -45,7 +45,8 @@ func (b *blow) replace() bool {
 	began := time.Now()
 	replaced := b.terminate(1)
 	b.t.Logf("%s drained in %s, and the new program listened %s later", b.victim.name,
-		b.victim.started.Sub(began).Round(100*time.Millisecond), time.Since(b.victim.started).Round(100*time.Millisecond))
+		b.victim.started.Sub(began).Round(100*time.Millisecond),
+		time.Since(b.victim.started).Round(100*time.Millisecond))
 	return replaced
 }
 

@@ -56,7 +56,8 @@ func (s *Server) servePostgres(program string) error {
 		command = append(command, "--wal_level=minimal", "--max_wal_senders=0")
 	}
 	if s.options.TLS {
-		command = append(command, "--ssl=on", "--ssl_cert_file="+s.Certificates.Cert, "--ssl_key_file="+s.Certificates.Key)
+		command = append(command, "--ssl=on",
+			"--ssl_cert_file="+s.Certificates.Cert, "--ssl_key_file="+s.Certificates.Key)
 		s.tlsOptions = "sslmode=verify-full&sslrootcert=" + s.Certificates.CA
 	}
 	return onFreePort(func(port string) error {

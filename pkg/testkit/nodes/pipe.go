@@ -3,6 +3,7 @@ package nodes
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,7 @@ func (p *logPipe) copyLines(log, out *os.File) {
 			_, _ = log.Write(line) // a test that needs the line will miss it
 		}
 		p.reading.Unlock()
-		if err != nil && err != bufio.ErrBufferFull {
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
 		}
 	}
