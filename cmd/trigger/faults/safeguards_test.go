@@ -7,7 +7,7 @@ var coreMutants = []mutant{
 		inScene{"duplicate ticks", noOverlap}},
 	{"record guard", "pkg/store/record.go",
 		// With no run to end the node would merely panic.
-		patches{"if t.RunsAs(f.Claim)": "if t.State.Current != nil"},
+		patches{"t.RunsAs(f.Claim)": "t.State.Current != nil"},
 		inScene{"cut off", noOverlap}},
 	{"self-kill", "pkg/engine/lease.go",
 		patches{"- r.Length/6)": "+ time.Hour)"},
@@ -163,7 +163,7 @@ var otherMutants = []mutant{
 		patches{"min(through, lastID-1)": "through"},
 		inTest{"pkg/store", "TestDeletedTasksGoOnceTheirHistoryHas/sqlite"}},
 	{"running tombstone stays", "pkg/store/retention.go",
-		patches{"= 1 AND `+isFree+`": "= 1"},
+		patches{" AND NOT (`+hasRuns+`)": ""},
 		inTest{"pkg/store", "TestDeletedTasksGoOnceTheirHistoryHas/sqlite"}},
 	{"re-created task stays", "pkg/store/retention.go",
 		patches{"settingHold, tx.traits.skipLocked,": `settingHold, "",`},

@@ -118,7 +118,7 @@ func testBurst(t *testing.T, kind string, inStep bool) {
 	const commands = 300
 	c := startCluster(t, kind, 3, nodes.Options{})
 	marks := filepath.Join(t.TempDir(), marksFile)
-	// A slot that has passed by the time it is applied never runs.
+	// A slot that has passed by the time it is applied is refused, or never runs.
 	for ahead := notice; ; ahead *= 2 {
 		slot := time.Now().Add(ahead).Truncate(time.Second)
 		var d task.Definitions
@@ -126,7 +126,11 @@ func testBurst(t *testing.T, kind string, inStep bool) {
 			d.Tasks = append(d.Tasks, task.Spec{Name: fmt.Sprint("burst-", i), Schedule: "@at " + slot.UTC().Format(time.RFC3339),
 				Command: `echo "$TICKRUN_TASK" >> "$MARKS"; exec sleep 1`, Env: map[string]string{"MARKS": marks}})
 		}
-		if c.apply(d).Before(slot) {
+		_, err := c.members[0].api().ApplyWithResponse(t.Context(), nil, d)
+		if time.Now().Before(slot) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			time.Sleep(time.Until(slot.Add(clockStep)))
 			break
 		}

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 var turns = semaphore.NewWeighted(12)
 
 // The shares of the machine that trials take.
-const idle, light, heavy = 0, 2, 3
+const idle, light, heavy = 0, 2, 4
 
 // takeTurn runs the test beside others, but not so many that they starve.
 func takeTurn(t *testing.T, weight int64) {
