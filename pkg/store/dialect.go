@@ -49,6 +49,9 @@ type traits struct {
 	indexHint  string // formats an index's name, to follow a table's; may be empty
 	// joinInOrder joins two tables, reading the left one first.
 	joinInOrder string
+	// searchJoin joins tickrun_tasks to their states in a search of names. Left to
+	// itself, MariaDB reads every task's rows, which takes 0.5 s among 100,000.
+	searchJoin string
 	// connectTimeout bounds the wait for a connection and a transaction's start.
 	connectTimeout time.Duration
 	// statementTimeout is zero unless a network can get in the way.

@@ -25,14 +25,23 @@ func anyRow(condition string) string {
 	return "s.id IN (SELECT " + taskOfRow + " FROM tickrun_states s WHERE " + condition + ")"
 }
 
-const (
-	hasLink  = "s.id IN (SELECT task_id FROM tickrun_links WHERE kind = ? AND value = ?)"
-	nameLike = "s.id IN (SELECT id FROM tickrun_tasks WHERE folded_name LIKE ? ESCAPE '!')"
-)
+const hasLink = "s.id IN (SELECT task_id FROM tickrun_links WHERE kind = ? AND value = ?)"
 
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-// matching gives the conditions on tickrun_states s that select the filter's tasks.
+// fromTasks is a FROM clause with tickrun_states s, and with tickrun_tasks t if the
+// filter or the caller needs names.
+func (tx *Tx) fromTasks(f TaskFilter, names bool) string {
+	switch {
+	case f.Search != "":
+		return " FROM tickrun_tasks t " + tx.traits.searchJoin + " tickrun_states s ON s.id = t.id"
+	case names:
+		return " FROM tickrun_tasks t JOIN tickrun_states s ON s.id = t.id"
+	}
+	return " FROM tickrun_states s"
+}
+
+// matching gives the conditions that select the filter's tasks, to follow fromTasks.
 func (tx *Tx) matching(f TaskFilter) *where {
 	w := &where{}
 	if !isText(f.Search) || !isText(f.Tag) || !isText(f.Group) {
@@ -57,7 +66,7 @@ func (tx *Tx) matching(f TaskFilter) *where {
 	case *f.Paused:
 		w.and(anyRow(isPaused), tx.Now)
 	default:
-		w.and("s.paused_until <= ?", tx.Now)
+		w.and(unindexed("s.paused_until")+" <= ?", tx.Now)
 	}
 	if f.Group != "" {
 		w.and(hasLink, linkGroup, f.Group)
@@ -66,7 +75,7 @@ func (tx *Tx) matching(f TaskFilter) *where {
 		w.and(hasLink, linkTag, f.Tag)
 	}
 	if f.Search != "" {
-		w.and(nameLike, "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
+		w.and("t.folded_name LIKE ? ESCAPE '!'", "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
 	}
 	return w
 }
@@ -77,5 +86,5 @@ const isPaused = "s.paused_until > 0 AND s.paused_until > ?"
 // MatchingIDs returns the id of every task that the filter selects, for Change.
 func (tx *Tx) MatchingIDs(f TaskFilter) ([]int64, error) {
 	w := tx.matching(f)
-	return column[int64](tx, "SELECT s.id FROM tickrun_states s"+w.String(), w.args...)
+	return column[int64](tx, "SELECT s.id"+tx.fromTasks(f, false)+w.String(), w.args...)
 }

@@ -41,7 +41,7 @@ func (tx *Tx) Tasks(
 			return nil, "", err
 		}
 	}
-	found, err := tx.sortTasks(tx.matching(f), order, from, limit+1)
+	found, err := tx.sortTasks(f, order, from, limit+1)
 	if err != nil {
 		return nil, "", err
 	}
@@ -57,17 +57,17 @@ func (tx *Tx) Tasks(
 }
 
 // sortTasks returns the ids and sort keys of the first tasks after a cursor.
-func (tx *Tx) sortTasks(w *where, order TaskOrder, from cursor, limit int) ([]cursor, error) {
+func (tx *Tx) sortTasks(f TaskFilter, order TaskOrder, from cursor, limit int) ([]cursor, error) {
+	w := tx.matching(f)
 	if order == ByName {
 		w.and("t.name > ?", from.Name)
-		query := "SELECT t.id, t.name FROM tickrun_tasks t JOIN tickrun_states s ON s.id = t.id" +
-			w.String() + " ORDER BY t.name LIMIT ?"
+		query := "SELECT t.id, t.name" + tx.fromTasks(f, true) + w.String() + " ORDER BY t.name LIMIT ?"
 		return collect(tx, func(c *cursor) []any { return []any{&c.ID, &c.Name} }, query, append(w.args, limit)...)
 	}
 	key := sortKeys[order]
 	if from.ID != 0 {
 		w.and("("+key+", s.id) > (?, ?)", from.Key, from.ID)
 	}
-	query := "SELECT s.id, " + key + " FROM tickrun_states s" + w.String() + " ORDER BY 2, 1 LIMIT ?"
+	query := "SELECT s.id, " + key + tx.fromTasks(f, false) + w.String() + " ORDER BY 2, 1 LIMIT ?"
 	return collect(tx, func(c *cursor) []any { return []any{&c.ID, &c.Key} }, query, append(w.args, limit)...)
 }

@@ -66,6 +66,7 @@ func openMySQL(url string, size int, stall time.Duration) (dialect, pools, error
 		skipLocked:       " FOR UPDATE SKIP LOCKED",
 		onConflict:       "ON DUPLICATE KEY UPDATE",
 		indexHint:        "FORCE INDEX (%s)",
+		searchJoin:       "FORCE INDEX (tickrun_tasks_search) STRAIGHT_JOIN",
 		joinInOrder:      "STRAIGHT_JOIN",
 		connectTimeout:   serverConnect,
 		statementTimeout: serverStatementTimeout(stall),

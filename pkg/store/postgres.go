@@ -50,6 +50,7 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid)
 			ORDER BY c.attnum`,
 		numbered:         true,
+		searchJoin:       "JOIN",
 		joinInOrder:      "CROSS JOIN",
 		forUpdate:        " FOR UPDATE",
 		skipLocked:       " FOR UPDATE SKIP LOCKED",

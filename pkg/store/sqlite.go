@@ -33,6 +33,7 @@ var sqliteTraits = traits{
 	hasSchema:      "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'tickrun_settings'",
 	onConflict:     "ON CONFLICT (name) DO UPDATE SET",
 	indexHint:      "INDEXED BY %s",
+	searchJoin:     "INDEXED BY tickrun_tasks_search CROSS JOIN",
 	joinInOrder:    "CROSS JOIN",
 	connectTimeout: time.Minute,
 	types: strings.NewReplacer("{id}", "INTEGER", "{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT",
