@@ -10,7 +10,7 @@ import (
 	"net/http/cookiejar"
 	"os/exec"
 	"strings"
-	"syscall"
+	"time"
 
 	"github.com/tickrun/tickrun/bench/internal/rig"
 )
@@ -94,11 +94,29 @@ func (s *session) command(goal limit, args string) probe {
 		var stderr strings.Builder
 		cmd := exec.CommandContext(s.ctx, s.taskctl, strings.Fields(args)...)
 		cmd.Env, cmd.Dir, cmd.Stderr = s.Env("TICKRUN_URL="+s.node.URL, "TICKRUN_TOKEN="+s.node.Token), s.Dir, &stderr
-		if err := cmd.Run(); err != nil {
+		if err := cmd.Start(); err != nil {
+			return err
+		}
+		if err := s.await(cmd); err != nil {
 			return fmt.Errorf("%w: %.300s", err, &stderr)
 		}
-		usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-		s.commandMemory = max(s.commandMemory, float64(usage.Maxrss)/1024)
 		return nil
 	}}
+}
+
+// await waits for a command, and notes its peak memory meanwhile. The figure that
+// the kernel gives at its exit would include the harness's own.
+func (s *session) await(cmd *exec.Cmd) error {
+	exited := make(chan error)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-exited:
+			return err
+		case <-time.After(300 * time.Millisecond):
+			process := rig.Process{PID: cmd.Process.Pid}
+			peak, _ := process.PeakMemory() // it may have just exited
+			s.commandMemory = max(s.commandMemory, peak)
+		}
+	}
 }
