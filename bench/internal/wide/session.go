@@ -97,16 +97,16 @@ func (s *session) command(goal limit, args string) probe {
 		if err := cmd.Start(); err != nil {
 			return err
 		}
-		if err := s.await(cmd); err != nil {
+		if err := s.waitForExit(cmd); err != nil {
 			return fmt.Errorf("%w: %.300s", err, &stderr)
 		}
 		return nil
 	}}
 }
 
-// await waits for a command, and notes its peak memory meanwhile. The figure that
+// waitForExit waits for a command, and notes its peak memory meanwhile. The figure that
 // the kernel gives at its exit would include the harness's own.
-func (s *session) await(cmd *exec.Cmd) error {
+func (s *session) waitForExit(cmd *exec.Cmd) error {
 	exited := make(chan error)
 	go func() { exited <- cmd.Wait() }()
 	for {
