@@ -1,9 +1,8 @@
-// Package tickrun holds the API's description, which a node serves.
 package tickrun
 
 import _ "embed"
 
-// OpenAPI is openapi.yaml, from which pkg/api is generated.
+// OpenAPI is openapi.yaml, the description of the API that a node serves.
 //
 //go:embed openapi.yaml
 var OpenAPI []byte

@@ -52,7 +52,7 @@ func copyDatabase(ctx context.Context, from, to string, progress io.Writer) erro
 	copied := func(table string, rows int) { fmt.Fprintf(progress, "%s: %d rows\n", table, rows) }
 	err := store.Copy(ctx, store.Options{URL: from}, store.Options{URL: to, Report: report}, copied)
 	if err == nil {
-		fmt.Fprintf(progress, "Copied. Start the nodes on %s, and none on the old database.\n", describeDatabase(to))
+		fmt.Fprintf(progress, "Copied. Start the nodes on %s, and none on the old database.\n", store.Describe(to))
 	}
 	return err
 }

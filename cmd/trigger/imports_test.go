@@ -28,15 +28,18 @@ func TestImportsOnlyGoDownTheTable(t *testing.T) {
 
 	unseen := map[string]bool{}
 	for name := range rows {
-		unseen[name] = name != "."
+		unseen[name] = true
 	}
-	for _, top := range []string{"cmd", "pkg"} {
+	tops, err := fs.Glob(os.DirFS("../.."), "*.go")
+	check(t, err)
+	for _, top := range append(tops, "cmd", "pkg") {
 		check(t, fs.WalkDir(os.DirFS("../.."), top, func(name string, _ fs.DirEntry, err error) error {
 			from := path.Dir(name)
 			if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || forTests(from) {
 				return err
 			}
-			if unseen[owner(from)] = false; rows[owner(from)] == 0 {
+			unseen[owner(from)] = false
+			if rows[owner(from)] == 0 {
 				t.Errorf("%s is in no row of docs/architecture.md", name)
 			}
 			file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)

@@ -42,28 +42,29 @@ func listen(s *settings, log *slog.Logger) (net.Listener, error) {
 func fitFiles(s *settings, limit int, log *slog.Logger) (clients int) {
 	clients = min(max(limit/4, minClients), maxClients)
 	// A fifth is spare, for name lookups and connections that are kept alive.
-	available := float64(limit-clients-ownFiles-filesPerPooled*s.pool) * 4 / 5
-	wanted := float64(s.maxRequests)
+	available := float64(limit-clients-ownFiles-filesPerPooled*s.options.Pool) * 4 / 5
+	wanted := float64(s.options.MaxRequests)
 	if !s.noCommands {
-		wanted += filesPerCommand * float64(s.maxCommands)
+		wanted += filesPerCommand * float64(s.options.MaxCommands)
 	}
 	if wanted <= available {
 		return clients
 	}
 	share := available / wanted
-	s.maxCommands = max(int(float64(s.maxCommands)*share), 1)
-	s.maxRequests = max(int(float64(s.maxRequests)*share), 1)
+	s.options.MaxCommands = max(int(float64(s.options.MaxCommands)*share), 1)
+	s.options.MaxRequests = max(int(float64(s.options.MaxRequests)*share), 1)
 	log.Warn("fewer runs go at once, to fit the limit on open files; raise it with LimitNOFILE or ulimit -n",
-		"limit", limit, "max_commands", s.maxCommands, "max_requests", s.maxRequests, "max_connections", clients)
+		"limit", limit, "max_commands", s.options.MaxCommands, "max_requests", s.options.MaxRequests,
+		"max_connections", clients)
 	return clients
 }
 
 func fitProcesses(s *settings, limit int, log *slog.Logger) {
 	commands := max((limit-ownThreads)/processesPerCommand, 1)
-	if s.noCommands || s.maxCommands <= commands {
+	if s.noCommands || s.options.MaxCommands <= commands {
 		return
 	}
-	s.maxCommands = commands
+	s.options.MaxCommands = commands
 	log.Warn("fewer commands go at once, to fit the limit on processes; raise it with TasksMax or ulimit -u",
 		"limit", limit, "max_commands", commands)
 }

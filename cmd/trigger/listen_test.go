@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tickrun/tickrun"
 )
 
 func TestCapsFollowTheLimits(t *testing.T) {
@@ -21,10 +23,10 @@ func TestCapsFollowTheLimits(t *testing.T) {
 	} {
 		var text strings.Builder
 		log := slog.New(jsonHandler(&text, slog.LevelWarn))
-		s := &settings{pool: 8, maxCommands: 256, maxRequests: 2000}
+		s := &settings{options: tickrun.Options{Pool: 8, MaxCommands: 256, MaxRequests: 2000}}
 		clients := fitFiles(s, c.files, log)
 		fitProcesses(s, c.processes, log)
-		got := [3]int{s.maxCommands, s.maxRequests, clients}
+		got := [3]int{s.options.MaxCommands, s.options.MaxRequests, clients}
 		if got != c.want || strings.Count(text.String(), "\n") != c.warnings {
 			t.Errorf("%d files and %d processes: got %v, want %v\n%s", c.files, c.processes, got, c.want, &text)
 		}

@@ -23,9 +23,15 @@ func newLog(level slog.Level) (*slog.Logger, *logOutput) {
 		handler = terminalHandler
 	}
 	out := &logOutput{out: os.Stderr, direct: slog.New(handler(os.Stderr, level))}
-	log := slog.New(handler(out, level))
+	log := slog.New(queuedHandler{handler(out, level), out})
 	slog.SetDefault(log) // libraries such as net/http would write to standard error themselves
 	return log, out
+}
+
+// queuedHandler shows the library that this log never waits, and how it is doing.
+type queuedHandler struct {
+	slog.Handler
+	*logOutput
 }
 
 func jsonHandler(out io.Writer, level slog.Level) slog.Handler {

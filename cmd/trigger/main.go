@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
@@ -23,7 +23,7 @@ func failed(err error) error {
 }
 
 func main() {
-	command.RunHelperIfAsked()
+	tickrun.RunHelperIfAsked()
 
 	var s settings
 	root := &cobra.Command{

@@ -6,30 +6,18 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
 
-	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/auth"
-	"github.com/tickrun/tickrun/pkg/console"
-	"github.com/tickrun/tickrun/pkg/dburl"
-	"github.com/tickrun/tickrun/pkg/engine"
-	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/executor/command"
-	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/manifest"
-	"github.com/tickrun/tickrun/pkg/metrics"
-	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/server"
-	"github.com/tickrun/tickrun/pkg/service"
 	"github.com/tickrun/tickrun/pkg/store"
-	"github.com/tickrun/tickrun/pkg/task"
-	"github.com/tickrun/tickrun/pkg/version"
 )
 
 // replyTime is how long replies get to leave once the last run is recorded.
@@ -45,9 +33,9 @@ func serve(ctx context.Context, s *settings) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
 	log, output := newLog(s.logLevel)
 	defer output.flush()
-	if err := command.HideEnvironment(); err != nil {
-		log.Warn("commands may be able to read this node's environment", "error", err)
-	}
+	// The library does this only if it runs commands, and only once the database is there.
+	_ = command.HideEnvironment()
+	command.ReapIfInit()
 
 	// Whatever can be refused is refused before the database is touched.
 	file, err := readTasks(s.tasks)
@@ -59,11 +47,12 @@ func serve(ctx context.Context, s *settings) error {
 		return err
 	}
 	defer listener.Close()
-	tokens, err := loadTokens(listener.Addr(), log)
+	options := s.libraryOptions()
+	options.Tokens, err = loadTokens(listener.Addr(), log)
 	if err != nil {
 		return err
 	}
-	name, err := s.nodeName(listener.Addr())
+	options.Node, err = s.nodeName(listener.Addr())
 	if err != nil {
 		return err
 	}
@@ -75,70 +64,38 @@ func serve(ctx context.Context, s *settings) error {
 	startup := beginStartup(listener, log)
 	defer startup.end()
 
-	var db *store.Store
-	err = startup.retry(starting, func() (err error) {
-		options := store.Options{URL: s.database, Pool: s.pool, Lease: s.lease.Std(), Report: startup.report}
-		db, err = store.Open(starting, options)
-		return err
-	})
-	if err != nil {
-		return notStarted(starting, fmt.Errorf("%s: %w", describeDatabase(s.database), err), log)
-	}
-	defer db.Close()
-	command.ReapIfInit()
-	kinds := []executor.Kind{request.New(request.Options{
-		Limit: s.maxRequests, AllowLinkLocal: s.allowLinkLocal, UserAgent: "Tickrun/" + version.String(),
-	})}
-	if !s.noCommands {
-		kinds = append(kinds, command.New(command.Options{Limit: s.maxCommands, InheritPostgresLogin: !db.IsPostgres()}))
-	}
-	var node *engine.Engine
-	err = startup.retry(starting, func() (err error) {
-		node, err = engine.New(starting, engine.Options{
-			Store: db, Log: log, LogOutput: output, Node: name, Labels: s.labels, Budget: s.budget.Std(),
-			Kinds:   kinds,
-			Secrets: secret.NewSource(os.Environ(), s.secretsDir), AllowLinkLocal: s.allowLinkLocal,
-			Retention: store.Retention{For: s.keepFor.Std(), Runs: s.keepRuns}, PingURL: s.pingURL,
-		})
-		return err
-	})
+	options.Log, options.Waiting = log, startup.report
+	node, err := tickrun.Open(starting, options)
 	if err != nil {
 		return notStarted(starting, err, log)
 	}
 	defer node.Close()
-	actions := service.New(service.Options{Store: db, Engine: node, Tokens: tokens, Log: log})
-	if file != nil {
-		err = startup.retry(starting, func() error { return applyTasks(starting, actions, file, log) })
-	}
+	err = applyTasks(starting, node, file)
 	if err != nil || starting.Err() != nil {
 		return notStarted(starting, err, log)
 	}
 
-	web := server.New(server.Options{
-		Service: actions, Console: console.New(actions), Log: log,
-		Metrics: metrics.Handler(metrics.Options{
-			Store: db, Node: node.Node, InFlight: node.InFlight, LogDropped: node.LogDropped,
-			MaxTasks: s.maxTaskSeries, Log: log,
-		}),
-	})
+	web := server.New(node.Handler(), log)
 	port, stopped := startup.end(), make(chan error, 1)
 	go func() { stopped <- web.Serve(port) }()
-	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", describeDatabase(s.database),
-		"node", name, "self_tick", s.selfTick)
+	log.Info("listening", "url", "http://"+listener.Addr().String(), "database", store.Describe(options.Database),
+		"node", options.Node, "self_tick", s.selfTick)
 	output.flush()
 	if s.selfTick {
-		go node.SelfTick()
+		node.SelfTick()
 	}
 
 	select {
 	case err = <-stopped:
 	case <-signals:
-	case <-db.Obsolete():
-		err = db.WhyObsolete()
+	case <-node.Obsolete():
+		err = node.WhyObsolete()
 		log.Error("this node starts nothing more, and exits once its runs are recorded", "error", err)
 		awaitRuns(node, signals)
 	}
-	shutDown(node, web, s.drain.Std(), signals, log)
+	// It keeps serving meanwhile, so that its runs can still be followed and canceled.
+	err = errors.Join(err, drain(node, s.drain.Std(), signals, log))
+	stopServing(web, log)
 	return err
 }
 
@@ -153,10 +110,10 @@ func notStarted(starting context.Context, err error, log *slog.Logger) error {
 
 // awaitRuns drains a node that nobody has told to stop, so --drain does not
 // count until the first signal.
-func awaitRuns(node *engine.Engine, signals <-chan os.Signal) {
+func awaitRuns(node *tickrun.Node, signals <-chan os.Signal) {
 	drained := make(chan struct{})
 	go func() {
-		node.Drain()
+		_ = node.Drain(context.Background()) // it fails only after an interruption
 		close(drained)
 	}()
 	select {
@@ -165,31 +122,23 @@ func awaitRuns(node *engine.Engine, signals <-chan os.Signal) {
 	}
 }
 
-// shutDown waits for the node's runs. It keeps serving meanwhile, so that they
-// can still be followed and canceled.
-func shutDown(node *engine.Engine, web *http.Server, drain time.Duration, signals <-chan os.Signal, log *slog.Logger) {
-	log.Info("shutting down; a second signal interrupts runs", "runs", node.InFlight(task.KindCommand)+node.InFlight(task.KindHTTP))
+// drain waits for the node's runs, until another signal or the limit, if there is one.
+func drain(node *tickrun.Node, limit time.Duration, signals <-chan os.Signal, log *slog.Logger) error {
+	log.Info("shutting down; a second signal interrupts runs", "runs", node.Running())
 	var timeout <-chan time.Time
-	if drain > 0 {
-		timeout = time.After(drain)
+	if limit > 0 {
+		timeout = time.After(limit)
 	}
+	patient, interrupt := context.WithCancel(context.Background())
 	go func() {
 		select {
 		case <-signals:
 		case <-timeout:
 		}
 		log.Warn("interrupting runs")
-		node.Interrupt()
+		interrupt()
 	}()
-	node.Drain()
-	stopServing(web, log)
-}
-
-func describeDatabase(database string) string {
-	if path, err := filepath.Abs(database); err == nil && store.IsSQLite(database) {
-		return path
-	}
-	return dburl.Redact(database)
+	return node.Drain(patient)
 }
 
 func loadTokens(address net.Addr, log *slog.Logger) (auth.Static, error) {
@@ -198,7 +147,8 @@ func loadTokens(address net.Addr, log *slog.Logger) (auth.Static, error) {
 		return tokens, err
 	}
 	if !address.(*net.TCPAddr).IP.IsLoopback() {
-		return nil, fmt.Errorf("%s is reachable from other hosts and no token is set; set %s to %d or more random characters", address, auth.AdminVariable, auth.MinTokenLength)
+		const exposed = "%s is reachable from other hosts and no token is set; set %s to %d or more random characters"
+		return nil, fmt.Errorf(exposed, address, auth.AdminVariable, auth.MinTokenLength)
 	}
 	path, err := auth.LocalTokenPath()
 	if err != nil {
@@ -208,7 +158,7 @@ func loadTokens(address net.Addr, log *slog.Logger) (auth.Static, error) {
 	return auth.Local(path)
 }
 
-func readTasks(path string) (*manifest.File, error) {
+func readTasks(path string) (*tickrun.File, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -216,19 +166,17 @@ func readTasks(path string) (*manifest.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--tasks: %w", err)
 	}
-	return manifest.Parse(path, data)
+	return tickrun.ParseFile(path, data)
 }
 
-func applyTasks(ctx context.Context, actions *service.Service, file *manifest.File, log *slog.Logger) error {
-	result, err := actions.Apply(ctx, service.Caller{Name: "--tasks", Role: auth.Admin}, api.ApplyParams{}, file.Definitions)
-	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Faults) > 0 {
-		return file.Explain(api.TaskFaults(problem.Faults))
-	} else if err != nil {
-		return fmt.Errorf("--tasks: %w", err)
+func applyTasks(ctx context.Context, node *tickrun.Node, file *tickrun.File) error {
+	if file == nil {
+		return nil
 	}
-	log.Info("applied tasks", "created", result.Created, "updated", result.Updated, "unchanged", result.Unchanged)
-	for _, warning := range result.Warnings {
-		log.Warn("task cannot run", "task", warning.Name, "reason", warning.Message)
+	err := node.ApplyFile(ctx, file)
+	_, namesFile := errors.AsType[*manifest.Error](err)
+	if err == nil || namesFile {
+		return err
 	}
-	return nil
+	return fmt.Errorf("--tasks: %w", err)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/server"
-	"github.com/tickrun/tickrun/pkg/store"
 )
 
 const (
@@ -17,7 +16,6 @@ const (
 	// scales from zero sends one at once. It is refused only after quietStart,
 	// or after slowStart if the node knows of nothing wrong.
 	quietStart, slowStart = time.Second, 5 * time.Second
-	retryStart            = time.Second
 	// A new reason to wait is logged within logChange, and the same one every logRepeat.
 	logChange, logRepeat = time.Second, 30 * time.Second
 )
@@ -52,23 +50,7 @@ func (s *startup) end() net.Listener {
 	return <-s.handOver
 }
 
-func (s *startup) report(activity string) { s.waiting.Store(&wait{reason: activity}) }
-
-// retry repeats a step for as long as the database fails in a way that may pass.
-func (s *startup) retry(ctx context.Context, step func() error) error {
-	for {
-		err := step()
-		if !store.IsTemporary(err) {
-			return err
-		}
-		s.waiting.Store(&wait{reason: store.Public(err).Error(), err: err})
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryStart):
-		}
-	}
-}
+func (s *startup) report(reason string, err error) { s.waiting.Store(&wait{reason, err}) }
 
 // explain tells the log and all callers why the node is not up, until it is.
 func (s *startup) explain(ctx context.Context) net.Listener {
@@ -83,7 +65,8 @@ func (s *startup) explain(ctx context.Context) net.Listener {
 	var logged string
 	var loggedAt time.Time
 	for {
-		if w := s.waiting.Load(); w.reason != logged || time.Since(loggedAt) >= logRepeat {
+		w := s.waiting.Load()
+		if w.reason != logged || time.Since(loggedAt) >= logRepeat {
 			s.logWait(w)
 			logged, loggedAt = w.reason, time.Now()
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,18 @@ func newStaticToken(name string, role Role, token string) StaticToken {
 	return StaticToken{name, role, sha256.Sum256([]byte(token))}
 }
 
+// With returns these tokens and one more, unless it is weak or taken.
+func (s Static) With(name string, role Role, text string) (Static, error) {
+	token, err := cleanToken(name, text)
+	if err != nil {
+		return nil, err
+	}
+	if other, taken := s.Match(token); taken {
+		return nil, fmt.Errorf("%s and %s hold the same token; give each role its own", other.Name, name)
+	}
+	return append(slices.Clip(s), newStaticToken(name, role, token)), nil
+}
+
 // FromEnvironment reads the admin, tick and read tokens. It returns none if
 // none is set. Pass os.LookupEnv.
 func FromEnvironment(lookup func(string) (string, bool)) (Static, error) {
@@ -46,10 +59,10 @@ func FromEnvironment(lookup func(string) (string, bool)) (Static, error) {
 		if token == "" {
 			continue
 		}
-		if other, taken := tokens.Match(token); taken {
-			return nil, fmt.Errorf("%s and %s hold the same token; give each role its own", other.Name, setting.Name)
+		tokens, err = tokens.With(setting.Name, setting.Role, token)
+		if err != nil {
+			return nil, err
 		}
-		tokens = append(tokens, newStaticToken(setting.Name, setting.Role, token))
 	}
 	return tokens, nil
 }

@@ -55,7 +55,7 @@ func (v *visit) cancel() error {
 	return v.conclude(v.back(), result.Message, err)
 }
 
-func (v *visit) back() string { return localPath(v.field("back")) }
+func (v *visit) back() string { return v.localPath(v.field("back")) }
 
 func (v *visit) selection() (api.Selection, error) {
 	s := api.Selection{Names: v.r.PostForm["name"], All: v.field("all") != ""}

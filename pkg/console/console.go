@@ -4,6 +4,8 @@ package console
 
 import (
 	"net/http"
+	"strings"
+	"sync"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
@@ -23,11 +25,21 @@ const (
 // anyone is the role of a route that needs no sign-in.
 const anyone auth.Role = ""
 
-// New returns the console. It parses no template until a page is asked for.
-func New(s *service.Service) http.Handler {
+// console is what all visits share.
+type console struct {
+	service *service.Service
+	// root starts every address that the browser sees. Paths in Go are without it.
+	root      string
+	templates sync.Map // each page's, from its first use on
+}
+
+// New returns the console, under a prefix that is empty or like "/cron". It
+// parses no template until a page is asked for.
+func New(s *service.Service, prefix string) http.Handler {
+	c := &console{service: s, root: prefix}
 	mux := http.NewServeMux()
 	route := func(pattern string, need auth.Role, handle func(*visit) error) {
-		mux.Handle(pattern, handler(s, need, handle))
+		mux.Handle(strings.Replace(pattern, "/", prefix+"/", 1), c.handler(need, handle))
 	}
 	route("GET /assets/{file}", anyone, (*visit).asset)
 	route("GET "+service.SignInPath, anyone, (*visit).signInPage)
@@ -62,12 +74,12 @@ func New(s *service.Service) http.Handler {
 	return mux
 }
 
-func handler(s *service.Service, need auth.Role, handle func(*visit) error) http.HandlerFunc {
+func (c *console) handler(need auth.Role, handle func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
-		v := &visit{w: w, r: r, ctx: r.Context(), service: s, name: r.PathValue("name")}
+		v := &visit{console: c, w: w, r: r, ctx: r.Context(), name: r.PathValue("name")}
 		err := v.admit(need)
 		if err == nil {
 			err = handle(v)
@@ -82,10 +94,12 @@ func handler(s *service.Service, need auth.Role, handle func(*visit) error) http
 // its form.
 func (v *visit) admit(need auth.Role) (err error) {
 	if new(http.CrossOriginProtection).Check(v.r) != nil {
-		return api.NewProblem(http.StatusForbidden, "this form was sent from another site, so nothing was done; if it was not, have your proxy pass on the Host header")
+		return api.NewProblem(http.StatusForbidden, "this form was sent from another site, so nothing was done; "+
+			"if it was not, have your proxy pass on the Host header")
 	}
 	if need != anyone {
-		if v.caller, err = v.authenticate(); err != nil {
+		v.caller, err = v.authenticate()
+		if err != nil {
 			return err
 		}
 		if err := v.caller.Require(need); err != nil {

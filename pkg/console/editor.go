@@ -196,5 +196,5 @@ func (v *visit) previewOf(expr, zone string) (p schedulePreview) {
 
 func (v *visit) preview() error {
 	preview := v.previewOf(v.field("schedule"), v.field("timezone"))
-	return v.write(http.StatusOK, pageTemplate("editor").Lookup("preview"), preview)
+	return v.write(http.StatusOK, v.template("editor").Lookup("preview"), preview)
 }

@@ -52,7 +52,10 @@ func start(t *testing.T) site {
 func startOn(t *testing.T, database string, o servicetest.Options, adjust ...func(*http.Server)) site {
 	node := servicetest.Start(t, database, o)
 	s := httptest.NewUnstartedServer(nil)
-	s.Config = server.New(server.Options{Service: node.Service, Console: New(node.Service), Log: node.Log})
+	s.Config = server.New(server.NewHandler(server.Options{
+		Service: node.Service, Console: New(node.Service, ""), Log: node.Log,
+		OpenAPI: must(os.ReadFile("../../openapi.yaml")),
+	}), node.Log)
 	for _, change := range adjust {
 		change(s.Config)
 	}

@@ -8,7 +8,6 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
@@ -61,34 +60,35 @@ func (p page) With(name string, value any) string {
 	return changed.RequestURI()
 }
 
-// templates holds each page's template from its first use on.
-var templates sync.Map
-
-func pageTemplate(name string) *template.Template {
-	if parsed, ok := templates.Load(name); ok {
+func (c *console) template(name string) *template.Template {
+	if parsed, ok := c.templates.Load(name); ok {
 		return parsed.(*template.Template)
 	}
 	// The files are embedded, so the tests would have shown an error.
 	parsed := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"taskPath": taskPath, "runPath": runPath, "version": version.String,
+		"root":     func() string { return c.root },
+		"taskPath": func(name string) string { return c.root + taskPath(name) },
+		"runPath":  func(name string, number int64) string { return c.root + runPath(name, number) },
+		"version":  version.String,
 		"relative": relative, "exact": exact, "clock": clock, "took": took, "number": number, "plural": plural,
 		"sentence": sentence, "printable": printable, "scheduleWords": scheduleWords,
 		"taskMark": taskMark, "runMark": runMark, "outcomeMark": outcomeMark, "troubleMark": troubleMark,
 		"lastFinished": lastFinished,
 		"mark":         func(shape, label string) mark { return mark{shape, label} },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
-	templates.Store(name, parsed)
+	c.templates.Store(name, parsed)
 	return parsed
 }
 
 func (v *visit) render(status int, name string, p page) error {
 	p.Caller, p.Notice, p.URL = v.caller, v.takeNotice(), v.r.URL
-	return v.write(status, pageTemplate(name), p)
+	return v.write(status, v.template(name), p)
 }
 
 // renderWithTroubles is render for a page that stays open and has no status of its own.
 func (v *visit) renderWithTroubles(name string, p page) (err error) {
-	if p.Troubles, err = v.service.Troubles(v.ctx, v.caller); err != nil {
+	p.Troubles, err = v.service.Troubles(v.ctx, v.caller)
+	if err != nil {
 		return err
 	}
 	p.Alarm = p.Alarm || len(p.Troubles) > 0

@@ -26,7 +26,7 @@ func (v *visit) askToSignIn() {
 	if v.r.Method == http.MethodPost {
 		next, _ = url.Parse(v.r.Referer())
 	}
-	if next == nil || next.RequestURI() == "/" {
+	if next == nil || next.RequestURI() == v.root+"/" {
 		v.redirect(service.SignInPath)
 		return
 	}
@@ -36,7 +36,8 @@ func (v *visit) askToSignIn() {
 func (v *visit) signInPage() error { return v.renderSignIn(http.StatusOK, "") }
 
 func (v *visit) renderSignIn(status int, problem string) error {
-	return v.render(status, "sign-in", page{Title: "Sign in", Data: struct{ Next, Problem string }{localPath(v.field("next")), problem}})
+	data := struct{ Next, Problem string }{v.root + v.localPath(v.field("next")), problem}
+	return v.render(status, "sign-in", page{Title: "Sign in", Data: data})
 }
 
 // signIn takes a token, or the code that the script found in the URL's fragment.
@@ -53,7 +54,7 @@ func (v *visit) signIn() error {
 		return v.renderSignIn(problem.Status, sentence(problem.Detail))
 	}
 	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.ExpiresAt).Seconds()))
-	v.redirect(localPath(v.field("next")))
+	v.redirect(v.localPath(v.field("next")))
 	return nil
 }
 
@@ -72,7 +73,7 @@ func (v *visit) signOut() error {
 // GET changes anything.
 func (v *visit) setCookie(name, value string, seconds int) {
 	http.SetCookie(v.w, &http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: seconds,
+		Name: name, Value: value, Path: v.root + "/", MaxAge: seconds,
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: overHTTPS(v.r),
 	})
 }

@@ -20,12 +20,12 @@ const (
 
 // visit is one request to the console.
 type visit struct {
-	w       http.ResponseWriter
-	r       *http.Request
-	ctx     context.Context
-	service *service.Service
-	caller  service.Caller
-	name    string // of the task in the path, if any
+	*console
+	w      http.ResponseWriter
+	r      *http.Request
+	ctx    context.Context
+	caller service.Caller
+	name   string // of the task in the path, if any
 }
 
 // notice is what the page after an action says of it. It travels in a cookie,
@@ -37,14 +37,14 @@ type notice struct {
 
 func (v *visit) field(name string) string { return v.r.Form.Get(name) }
 
-func (v *visit) redirect(path string) { http.Redirect(v.w, v.r, path, http.StatusSeeOther) }
+func (v *visit) redirect(path string) { http.Redirect(v.w, v.r, v.root+path, http.StatusSeeOther) }
 
 // conclude goes to path and tells there what an action did, or why it was refused.
 func (v *visit) conclude(path, text string, err error) error {
 	n := url.Values{}
 	if err != nil {
 		problem := v.service.Explain(v.ctx, err)
-		if !isMendable(problem.Status) {
+		if !isFixable(problem.Status) {
 			return problem
 		}
 		text = sentence(problem.Detail)
@@ -56,8 +56,8 @@ func (v *visit) conclude(path, text string, err error) error {
 	return nil
 }
 
-// isMendable reports whether a refusal belongs on the page that the user was on.
-func isMendable(status int) bool {
+// isFixable reports whether a refusal belongs on the page that the user was on.
+func isFixable(status int) bool {
 	return status == http.StatusBadRequest || status == http.StatusConflict || status == http.StatusPreconditionFailed
 }
 
@@ -81,13 +81,16 @@ func (v *visit) fail(err error) {
 	}
 }
 
-// localPath returns target if it is a page of this console, and otherwise the
-// overview. Browsers read a backslash as a slash, and drop tabs.
-func localPath(target string) string {
-	if _, err := url.Parse(target); err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+// localPath returns the path of an address from the browser if it is a page of
+// this console, and otherwise the overview's. Browsers read a backslash as a
+// slash, and drop tabs.
+func (c *console) localPath(address string) string {
+	path, ours := strings.CutPrefix(address, c.root+"/")
+	_, err := url.Parse(address)
+	if !ours || err != nil || strings.HasPrefix(path, "/") || strings.Contains(path, `\`) {
 		return "/"
 	}
-	return target
+	return "/" + path
 }
 
 func taskPath(name string) string { return "/tasks/" + url.PathEscape(name) }

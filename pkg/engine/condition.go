@@ -139,14 +139,19 @@ func (a *announcer) isStale(node *task.Node) bool {
 	return changed || unwell && time.Since(a.at) > remindEvery
 }
 
-// announceChanges lets the other nodes' health know what only this one does.
+// AnnounceChange lets the other nodes know what only this one does, if that has changed.
+func (e *Engine) AnnounceChange(ctx context.Context) error {
+	node := e.Node()
+	if !e.announcer.isStale(&node) {
+		return nil
+	}
+	return e.announce(ctx, false)
+}
+
 func (e *Engine) announceChanges() {
 	for ; !e.closed.Load(); time.Sleep(checkEvery) {
-		node := e.Node()
-		if e.announcer.isStale(&node) {
-			if err := e.announce(e.abandoned, false); err != nil {
-				e.log.Debug("cannot announce the node's condition", "error", err)
-			}
+		if err := e.AnnounceChange(e.abandoned); err != nil {
+			e.log.Debug("cannot announce the node's condition", "error", err)
 		}
 	}
 }

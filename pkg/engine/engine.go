@@ -194,9 +194,15 @@ func (e *Engine) Drain() {
 // lastChance is how long interrupted runs get to die and to be recorded.
 const lastChance = task.KillGrace + 10*time.Second
 
-// Interrupt ends the runs that Drain is waiting for.
-func (e *Engine) Interrupt() {
+// StopRuns stops claiming, and tells every run to end. The node still waits for them.
+func (e *Engine) StopRuns() {
+	e.drain()
 	e.interrupt(executor.Stop{Outcome: task.Interrupted, Reason: "node " + e.node.Name + " was shut down"})
+}
+
+// Interrupt is StopRuns, and gives up on those that are not recorded in time.
+func (e *Engine) Interrupt() {
+	e.StopRuns()
 	time.AfterFunc(lastChance, e.giveUp)
 }
 
@@ -205,7 +211,6 @@ func (e *Engine) Close() {
 	if e.closing.Swap(true) {
 		return
 	}
-	e.drain()
 	e.Interrupt()
 	e.Drain()
 	for _, kind := range e.kinds {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -156,7 +155,7 @@ func TestOnlyANodesOwnPassingTroublesMakeItUnready(t *testing.T) {
 }
 
 func TestTheAPIAndTheManualListEveryKind(t *testing.T) {
-	doc, err := openapi3.NewLoader().LoadFromData(tickrun.OpenAPI)
+	doc, err := openapi3.NewLoader().LoadFromFile("../../openapi.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,7 +71,9 @@ func startOn(t *testing.T, database string, o servicetest.Options, adjust ...fun
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) })
 	}
 	s := httptest.NewUnstartedServer(nil)
-	s.Config = server.New(server.Options{Service: parts.Service, Metrics: says("metrics"), Console: says("console"), Log: parts.Log})
+	s.Config = server.New(server.NewHandler(server.Options{
+		Service: parts.Service, Metrics: says("metrics"), Console: says("console"), Log: parts.Log, OpenAPI: tickrun.OpenAPI,
+	}), parts.Log)
 	for _, change := range adjust {
 		change(s.Config)
 	}

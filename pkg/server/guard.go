@@ -1,18 +1,17 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-chi/chi/v5"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/service"
@@ -28,10 +27,7 @@ type rule struct {
 	query []string
 }
 
-// rules is keyed as in "GET /v1/tasks/{name}".
-var rules = sync.OnceValue(readRules)
-
-func readRules() map[string]rule {
+func readRules(openAPI []byte) map[string]rule {
 	type parameter struct {
 		Ref      string `yaml:"$ref"`
 		Name, In string
@@ -44,12 +40,13 @@ func readRules() map[string]rule {
 		Paths      map[string]struct{ Get, Post, Put, Delete *operation }
 		Components struct{ Parameters map[string]parameter }
 	}
-	if err := yaml.Unmarshal(tickrun.OpenAPI, &spec); err != nil {
+	if err := yaml.Unmarshal(openAPI, &spec); err != nil {
 		panic(err) // the file is embedded, so every test would have shown it
 	}
 	rules := map[string]rule{}
 	for pattern, item := range spec.Paths {
-		for method, op := range map[string]*operation{"GET": item.Get, "POST": item.Post, "PUT": item.Put, "DELETE": item.Delete} {
+		operations := map[string]*operation{"GET": item.Get, "POST": item.Post, "PUT": item.Put, "DELETE": item.Delete}
+		for method, op := range operations {
 			if op == nil {
 				continue
 			}
@@ -77,8 +74,8 @@ func caller(r *http.Request) service.Caller { return r.Context().Value(callerKey
 func (h *handler) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		route := chi.RouteContext(r.Context())
-		rule := rules()[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" "+route.RoutePattern()]
+		route := strings.TrimPrefix(chi.RouteContext(r.Context()).RoutePattern(), h.Prefix)
+		rule := h.rules()[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" "+route]
 		if rule.role != open {
 			c, err := h.Service.Authenticate(r.Context(), presentedToken(r))
 			if err == nil {
@@ -104,7 +101,8 @@ func presentedToken(r *http.Request) string {
 	if token := r.Header.Get(api.TokenHeader); token != "" {
 		return token
 	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
 	}
 	return ""
@@ -118,11 +116,9 @@ func (r rule) checkQuery(raw string) error {
 		return api.NewProblem(http.StatusBadRequest, "the query is malformed: %v; percent-encode its values", err)
 	}
 	for name := range query {
-		switch {
-		case len(r.query) == 0:
-			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes none", task.Quote(name))
-		case !slices.Contains(r.query, name):
-			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes %s", task.Quote(name), strings.Join(r.query, ", "))
+		if !slices.Contains(r.query, name) {
+			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes %s",
+				task.Quote(name), cmp.Or(strings.Join(r.query, ", "), "none"))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/server"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
@@ -20,7 +21,9 @@ import (
 func startLimited(t *testing.T, limit int) node {
 	t.Parallel()
 	parts := servicetest.Start(t, databases.SQLite(t), servicetest.Options{})
-	web := server.New(server.Options{Service: parts.Service, Log: parts.Log})
+	web := server.New(server.NewHandler(server.Options{
+		Service: parts.Service, Log: parts.Log, OpenAPI: tickrun.OpenAPI,
+	}), parts.Log)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = web.Serve(server.Limit(listener.(*net.TCPListener), limit)) }()
 	t.Cleanup(func() { web.Close() })

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/tickrun/tickrun"
 	"github.com/tickrun/tickrun/pkg/api"
 )
 
@@ -44,7 +43,7 @@ func (h *handler) GetReady(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) GetOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8") // so that a browser shows it
-	_, _ = w.Write(tickrun.OpenAPI)
+	_, _ = w.Write(h.OpenAPI)
 }
 
 func (h *handler) GetStatus(w http.ResponseWriter, r *http.Request) {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -29,12 +30,17 @@ type Options struct {
 	// Console, if set, gets every path that is not the API's, and signs its
 	// callers in itself.
 	Console http.Handler
+	// Prefix starts every path. It is empty or like "/cron".
+	Prefix string
+	// OpenAPI is openapi.yaml, which also says who may call what.
+	OpenAPI []byte
 	Log     *slog.Logger
 }
 
-// New returns a server that is ready for Serve.
-func New(o Options) *http.Server {
+// NewHandler returns the API.
+func NewHandler(o Options) http.Handler {
 	h := &handler{Options: o, router: chi.NewRouter()}
+	h.rules = sync.OnceValue(func() map[string]rule { return readRules(o.OpenAPI) })
 	h.Metrics = h.queueScrapes(o.Metrics)
 	h.router.Use(
 		middleware.SetHeader(api.VersionHeader, version.String()),
@@ -43,16 +49,23 @@ func New(o Options) *http.Server {
 	)
 	h.router.NotFound(h.notFound)
 	h.router.MethodNotAllowed(h.methodNotAllowed)
-	api.HandlerWithOptions(h, api.ChiServerOptions{BaseRouter: h.router.With(h.guard), ErrorHandlerFunc: h.badParameter})
+	api.HandlerWithOptions(h, api.ChiServerOptions{
+		BaseURL: o.Prefix, BaseRouter: h.router.With(h.guard), ErrorHandlerFunc: h.badParameter,
+	})
+	return h
+}
+
+// New returns a server that is ready for Serve.
+func New(handler http.Handler, log *slog.Logger) *http.Server {
 	web := &http.Server{
-		Handler:           h.router,
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       transferTimeout,
 		WriteTimeout:      transferTimeout,
 		// Longer than load balancers keep theirs, so that they close first.
 		IdleTimeout:    11 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
-		ErrorLog:       slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	TrackConnections(web)
 	return web
@@ -62,15 +75,28 @@ func New(o Options) *http.Server {
 type handler struct {
 	Options
 	router *chi.Mux
+	rules  func() map[string]rule // keyed as in "GET /v1/tasks/{name}"
+}
+
+// ServeHTTP routes from the top, without what a host's own chi router has noted.
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if chi.RouteContext(r.Context()) != nil {
+		r = r.WithContext(context.WithValue(r.Context(), chi.RouteCtxKey, nil))
+	}
+	h.router.ServeHTTP(w, r)
 }
 
 func (h *handler) notFound(w http.ResponseWriter, r *http.Request) {
-	if h.Console == nil || strings.HasPrefix(r.URL.Path, "/v1/") {
-		h.fail(w, r, api.NewProblem(http.StatusNotFound, "there is no such route; GET /openapi.yaml lists them"))
-		return
+	switch {
+	case !strings.HasPrefix(r.URL.Path+"/", h.Prefix+"/"):
+		const outside = "Tickrun's paths start with %s; its handler needs them whole, so strip no prefix"
+		h.fail(w, r, api.NewProblem(http.StatusNotFound, outside, h.Prefix))
+	case h.Console == nil || strings.HasPrefix(r.URL.Path, h.Prefix+"/v1/"):
+		const unknown = "there is no such route; GET %s/openapi.yaml lists them"
+		h.fail(w, r, api.NewProblem(http.StatusNotFound, unknown, h.Prefix))
+	default:
+		h.Console.ServeHTTP(w, r)
 	}
-	// The console routes from the top, without what chi has noted so far.
-	h.Console.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), chi.RouteCtxKey, nil)))
 }
 
 func (h *handler) methodNotAllowed(w http.ResponseWriter, r *http.Request) {
@@ -81,7 +107,8 @@ func (h *handler) methodNotAllowed(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	h.fail(w, r, api.NewProblem(http.StatusMethodNotAllowed, "this route does not take %s; use %s", r.Method, strings.Join(allowed, " or ")))
+	h.fail(w, r, api.NewProblem(http.StatusMethodNotAllowed,
+		"this route does not take %s; use %s", r.Method, strings.Join(allowed, " or ")))
 }
 
 // stayOpen lifts the write timeout while runs go on, for as long as they take.

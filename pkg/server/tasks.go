@@ -25,7 +25,7 @@ func (h *handler) CreateTask(w http.ResponseWriter, r *http.Request) {
 	}
 	t, err := h.Service.CreateTask(r.Context(), caller(r), spec)
 	if err == nil {
-		w.Header().Set("Location", "/v1/tasks/"+url.PathEscape(t.Name))
+		w.Header().Set("Location", h.Prefix+"/v1/tasks/"+url.PathEscape(t.Name))
 	}
 	h.replyTask(w, r, http.StatusCreated, t, err)
 }

@@ -317,7 +317,7 @@ var otherMutants = []mutant{
 	{"silent first host", "pkg/store/postgres_hosts.go",
 		patches{"300 * time.Millisecond": "time.Hour"},
 		inTest{"pkg/store", "TestTwoHostsLeadToThePrimary"}},
-	{"late database", "cmd/trigger/startup.go",
+	{"late database", "tickrun.go",
 		patches{"if !store.IsTemporary(err) {": "if true {"},
 		inTest{"cmd/trigger", "TestNodeWaitsForALateDatabase"}},
 }

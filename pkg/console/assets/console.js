@@ -5,6 +5,7 @@ const find = (selector) => document.querySelector(selector);
 const findAll = (selector, root = document) => [...root.querySelectorAll(selector)];
 const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
+const prefix = document.body.dataset.root;
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const hourFormat = new Intl.DateTimeFormat("en", { timeStyle: "short", hourCycle: "h23" });
 const dayFormat = new Intl.DateTimeFormat("en", { weekday: "short" });
@@ -70,7 +71,7 @@ async function keepFresh() {
     } catch {
       find("#stale").hidden = false;
       // What the page last knew must not pass for the present.
-      find("link[rel=icon]").setAttribute("href", "/assets/alarm.svg");
+      find("link[rel=icon]").setAttribute("href", `${prefix}/assets/alarm.svg`);
       find("#health")?.replaceChildren();
     }
   }
@@ -104,7 +105,7 @@ function previewSchedule(editor) {
     await sleep(150);
     if (turn !== latest) return;
     const query = new URLSearchParams({ schedule: editor.elements.schedule.value, timezone: editor.elements.timezone.value });
-    const reply = await fetch(`/preview?${query}`).catch(() => null);
+    const reply = await fetch(`${prefix}/preview?${query}`).catch(() => null);
     const html = reply?.ok && !reply.redirected ? await reply.text() : '<p class="prose quiet">No preview: the node did not answer, or you were signed out.</p>';
     if (turn !== latest) return;
     find("#preview").innerHTML = html;
@@ -117,7 +118,7 @@ function previewSchedule(editor) {
 function keepUnsavedText(editor) {
   editor.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const reply = await fetch("/preview").catch(() => null);
+    const reply = await fetch(`${prefix}/preview`).catch(() => null);
     if (reply && !reply.redirected) return editor.submit();
     find("#unsaved").hidden = false;
     find("#unsaved a").focus();

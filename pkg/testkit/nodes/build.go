@@ -33,6 +33,7 @@ func Build(t testing.TB, program string, flags ...string) string {
 		}
 		// go test caches a result until a folder that the test read changes. The
 		// test imports none of the program's sources, so it reads their folders.
+		_, _ = os.ReadDir(root)
 		for _, sources := range []string{"cmd", "pkg"} {
 			_ = filepath.WalkDir(filepath.Join(root, sources), func(string, fs.DirEntry, error) error { return nil })
 		}

@@ -1,0 +1,166 @@
+package tickrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/engine"
+	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/metrics"
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/store"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+const minLease = time.Second
+
+// Options are a node's settings. Only Database is required, and a zero stands
+// for the default. Most are the flags of trigger with the same names.
+type Options struct {
+	// Database is an SQLite file, postgres://… or mysql://….
+	Database string
+	// Pool is the most connections to it. The default is 8.
+	Pool int
+
+	// Token is the admin token of Handler, of 16 characters or more. Without
+	// one, only tokens from "taskctl token create" are let in.
+	Token string
+	// Tokens are further tokens, such as those of [auth.FromEnvironment].
+	Tokens auth.Static
+	// PathPrefix is where Handler is mounted, such as "/cron".
+	PathPrefix string
+
+	// Node names this process in the cluster. The default is the host's name and
+	// the program's, as in "web-1:shop".
+	Node string
+	// Labels are what a task's runs_on can ask for.
+	Labels map[string]string
+	// Lease is the time after which a silent node's runs are lost.
+	Lease time.Duration
+	// Budget is the longest that the host lets a request live, if it has a limit.
+	Budget time.Duration
+
+	// Commands lets this node run shell commands, which gives every admin a shell
+	// on it. The program must call [RunHelperIfAsked].
+	Commands bool
+	// These bound the runs in flight. The defaults are 256, 2,000 and 256.
+	MaxFuncs, MaxRequests, MaxCommands int
+	// AllowLinkLocal lets tasks and channels reach link-local and cloud metadata addresses.
+	AllowLinkLocal bool
+	// SecretsDir holds one file for each ${secret:NAME} that no TICKRUN_SECRET_NAME gives.
+	SecretsDir string
+
+	// KeepFor and KeepRuns bound each task's history.
+	KeepFor  time.Duration
+	KeepRuns int64
+	// PingURL is requested by each healthy tick, for an outside monitor.
+	PingURL string
+	// MaxTaskSeries is the most tasks with metrics of their own. Below zero, none has.
+	MaxTaskSeries int
+
+	// Log defaults to [slog.Default]. Its handler is called from a queue, so one
+	// that blocks loses lines and holds up no run.
+	Log *slog.Logger
+	// Actor is whom the audit log names for Apply. The default is Node.
+	Actor string
+	// Waiting is told, often, why Open or Apply is waiting, in words that anybody
+	// may see. The error may be nil. By default the reason is logged.
+	Waiting func(reason string, err error)
+}
+
+// OptionError says what is wrong with one field of [Options].
+type OptionError struct {
+	Option  string // such as "Lease"
+	Problem string // such as "is 10ms; want at least 1s"
+}
+
+func (e *OptionError) Error() string { return "tickrun.Options." + e.Option + " " + e.Problem }
+
+// No part may start with a dot, or need escaping.
+var pathPrefix = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*/?$`)
+
+// Validate joins an [*OptionError] for each mistake that shows without the
+// database. Open calls it too.
+func (o Options) Validate() error {
+	var problems []error
+	demand := func(ok bool, option, format string, args ...any) {
+		if !ok {
+			problems = append(problems, &OptionError{option, fmt.Sprintf(format, args...)})
+		}
+	}
+	demand(strings.TrimSpace(o.Database) != "", "Database", "is empty; give a file, postgres://… or mysql://…")
+	demand(o.Pool == 0 || o.Pool >= 2,
+		"Pool", "is %d; want at least 2, since the lease has a connection of its own", o.Pool)
+	demand(pathPrefix.MatchString(o.PathPrefix),
+		"PathPrefix", "is %q; want a path such as /cron, of ASCII letters, digits and _ - . ~", o.PathPrefix)
+	demand(o.Lease == 0 || o.Lease >= minLease, "Lease", "is %s; want at least %s", o.Lease, minLease)
+	demand(o.Budget == 0 || o.Budget >= engine.MinBudget,
+		"Budget", "is %s; want at least %s, to run, kill and record anything", o.Budget, engine.MinBudget)
+	demand(!o.Commands || command.CanStartHelper(),
+		"Commands", "needs a helper process; make tickrun.RunHelperIfAsked() the first call in main")
+	demand(o.MaxFuncs >= 0, "MaxFuncs", "is %d; want at least 1", o.MaxFuncs)
+	demand(o.MaxRequests >= 0, "MaxRequests", "is %d; want at least 1", o.MaxRequests)
+	demand(o.MaxCommands >= 0, "MaxCommands", "is %d; want at least 1", o.MaxCommands)
+	demand(o.SecretsDir == "" || isFolder(o.SecretsDir), "SecretsDir", "%s is not a folder", o.SecretsDir)
+	demand(o.KeepFor >= 0, "KeepFor", "is %s; want a positive time", o.KeepFor)
+	demand(o.KeepRuns >= 0, "KeepRuns", "is %d; want at least 1", o.KeepRuns)
+	demand(o.PingURL == "" || isWebURL(o.PingURL), "PingURL", "is not an http:// or https:// URL")
+
+	labels := maps.Clone(o.Labels)
+	delete(labels, "node")
+	demand(len(labels) == len(o.Labels), "Labels", "cannot set node; use Options.Node")
+	err := task.ValidateLabels(labels)
+	demand(err == nil, "Labels", "cannot be used: %v", err)
+	err = task.ValidateLabels(map[string]string{"node": cmp.Or(o.Node, "unnamed")})
+	demand(err == nil, "Node", "cannot be used: %v", err)
+	return errors.Join(problems...)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func isWebURL(text string) bool {
+	if strings.HasPrefix(text, "${secret:") {
+		return true
+	}
+	u, err := url.Parse(secret.Replace(text, "x"))
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+func (o Options) tokens() (auth.Static, error) {
+	if o.Token == "" {
+		return o.Tokens, nil
+	}
+	return o.Tokens.With("tickrun.Options.Token", auth.Admin, o.Token)
+}
+
+// withDefaults leaves the zeros that the packages below fill in themselves.
+func (o Options) withDefaults() (Options, error) {
+	if o.Node == "" {
+		host, err := os.Hostname()
+		if err != nil {
+			return o, &OptionError{"Node", "is empty, and the host has no name: " + err.Error()}
+		}
+		o.Node = host + ":" + filepath.Base(os.Args[0])
+	}
+	o.Database = strings.TrimSpace(o.Database)
+	o.PathPrefix = strings.TrimSuffix(o.PathPrefix, "/")
+	o.KeepFor = cmp.Or(o.KeepFor, store.DefaultRetention.For)
+	o.KeepRuns = cmp.Or(o.KeepRuns, store.DefaultRetention.Runs)
+	o.MaxTaskSeries = cmp.Or(o.MaxTaskSeries, metrics.DefaultMaxTasks)
+	o.Log = cmp.Or(o.Log, slog.Default())
+	o.Actor = cmp.Or(o.Actor, o.Node)
+	return o, nil
+}
