@@ -129,8 +129,8 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 
 // filter says which tasks of a kind the node can run now, and false if there are none.
 func (e *Engine) filter(kind task.Kind) (store.ClaimFilter, bool) {
-	only := task.TargetsOf(e.kinds[kind].Traits().Only)
-	return store.ClaimFilter{Kind: kind, Placements: e.placements, Only: only}, only == nil || len(only) > 0
+	node := e.ability()
+	return store.ClaimFilter{Kind: kind, Placements: node.Placements(), Only: node.Targets(kind)}, node.Runs(kind)
 }
 
 // accepts reports whether the node can now run a task that has these needs.
@@ -144,7 +144,9 @@ func (e *Engine) ability() task.Node {
 	node := e.node
 	node.Kinds = make(map[string][]string, len(e.kinds))
 	for number, kind := range e.kinds {
-		node.Kinds[number.String()] = kind.Traits().Only
+		if only := kind.Traits().Only; only == nil || len(only) > 0 {
+			node.Kinds[number.String()] = only
+		}
 	}
 	return node
 }

@@ -14,7 +14,7 @@ type Node struct {
 	Version string            `json:"version"`
 	Labels  map[string]string `json:"labels"` // with "node"
 	// Kinds holds the kinds that the node runs, by name, each with the only targets
-	// that it has, or with nil for any. A stored description may lack it, and then suits all.
+	// that it has, or with none for any. A stored description may lack it, and then suits all.
 	Kinds map[string][]string `json:"kinds"`
 	// MaxTimeout is the longest timeout that fits the Budget. Zero is no limit.
 	Budget     Duration `json:"budget,omitempty"`
@@ -111,11 +111,9 @@ func (n *Node) Runs(kind Kind) bool {
 }
 
 // Targets lists the only targets of a kind that the node has. It is nil if any will do.
-func (n *Node) Targets(kind Kind) []int64 { return TargetsOf(n.Kinds[kind.String()]) }
-
-// TargetsOf turns names into targets, and nil into nil.
-func TargetsOf(names []string) []int64 {
-	if names == nil {
+func (n *Node) Targets(kind Kind) []int64 {
+	names := n.Kinds[kind.String()]
+	if len(names) == 0 {
 		return nil
 	}
 	targets := make([]int64, len(names))
