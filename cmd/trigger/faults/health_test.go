@@ -48,8 +48,15 @@ func (s *scene) noticing() time.Duration { return s.lease/2 + 5*time.Second }
 
 // awaitHealth waits until the witness says what is wanted.
 func (s *scene) awaitHealth(what string, wanted func(*health) bool) {
+	var h health
+	var err error
+	defer func() {
+		if s.found.any() {
+			s.t.Logf("health last said %+v, with the error %v", h, err)
+		}
+	}()
 	s.await(honestHealth, what, func() bool {
-		h, err := s.witness.health(s.t.Context())
+		h, err = s.witness.health(s.t.Context())
 		return err == nil && wanted(&h)
 	})
 }
