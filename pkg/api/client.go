@@ -111,7 +111,8 @@ func sendAgain(req *http.Request, send func(*http.Request) (*http.Response, erro
 }
 
 func turnedAway(resp *http.Response) bool {
-	return resp.Header.Get(VersionHeader) == "" && (resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden)
+	refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
+	return refused && resp.Header.Get(VersionHeader) == ""
 }
 
 func (d *doer) Do(req *http.Request) (*http.Response, error) {
@@ -125,7 +126,8 @@ func (d *doer) Do(req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	if target, err := resp.Location(); err == nil {
-		return nil, fmt.Errorf("%s redirects to %s://%s; if that is the node, use its address", req.URL.Host, target.Scheme, target.Host)
+		return nil, fmt.Errorf("%s redirects to %s://%s; if that is the node, use its address",
+			req.URL.Host, target.Scheme, target.Host)
 	}
 	problem := new(Problem)
 	if !fromNode || json.NewDecoder(resp.Body).Decode(problem) != nil {

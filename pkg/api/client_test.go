@@ -25,7 +25,8 @@ func statusFrom(t *testing.T, credentials api.Credentials, handler http.HandlerF
 
 func TestIdentityTokenMovesOursToItsOwnHeader(t *testing.T) {
 	for identity, want := range map[string][2]string{"": {"Bearer ours", ""}, "platform": {"Bearer platform", "ours"}} {
-		err := statusFrom(t, api.Credentials{Token: "ours", IdentityToken: identity}, func(w http.ResponseWriter, r *http.Request) {
+		credentials := api.Credentials{Token: "ours", IdentityToken: identity}
+		err := statusFrom(t, credentials, func(w http.ResponseWriter, r *http.Request) {
 			if got := [2]string{r.Header.Get("Authorization"), r.Header.Get(api.TokenHeader)}; got != want {
 				t.Errorf("headers: got %q, want %q", got, want)
 			}
@@ -50,10 +51,11 @@ func TestAnExpiredIdentityIsRenewedOnce(t *testing.T) {
 	}))
 	defer platform.Close()
 	renewals := 0
-	client, err := api.Connect(platform.URL, api.Credentials{IdentityToken: "expired", RenewIdentity: func() (string, error) {
+	renew := func() (string, error) {
 		renewals++
 		return "fresh", nil
-	}})
+	}
+	client, err := api.Connect(platform.URL, api.Credentials{IdentityToken: "expired", RenewIdentity: renew})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,9 +70,12 @@ func TestAnExpiredIdentityIsRenewedOnce(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowed(t *testing.T) {
-	second := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the second server was called") }))
+	second := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the second server was called")
+	}))
 	defer second.Close()
-	err := statusFrom(t, api.Credentials{Token: "ours"}, http.RedirectHandler(second.URL, http.StatusTemporaryRedirect).ServeHTTP)
+	redirect := http.RedirectHandler(second.URL, http.StatusTemporaryRedirect)
+	err := statusFrom(t, api.Credentials{Token: "ours"}, redirect.ServeHTTP)
 	if err == nil || !strings.Contains(err.Error(), "redirects to "+second.URL) {
 		t.Errorf("got %v", err)
 	}
@@ -79,7 +84,8 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 func TestAnotherServersReplyIsAnError(t *testing.T) {
 	for _, status := range []int{http.StatusOK, http.StatusNotFound, http.StatusBadGateway} {
 		err := statusFrom(t, api.Credentials{}, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "{}", status) })
-		if _, isProblem := errors.AsType[*api.Problem](err); err == nil || isProblem || !strings.Contains(err.Error(), "not as a Tickrun node") {
+		_, isProblem := errors.AsType[*api.Problem](err)
+		if err == nil || isProblem || !strings.Contains(err.Error(), "not as a Tickrun node") {
 			t.Errorf("%d: got %v", status, err)
 		}
 	}

@@ -31,7 +31,8 @@ func schemas(t *testing.T) openapi3.Schemas {
 func TestSchemasMatchTheStructsThatStandForThem(t *testing.T) {
 	all := schemas(t)
 	for name, value := range map[string]any{
-		"Spec": task.Spec{}, "Run": task.Run{}, "Channel": task.Channel{}, "Group": task.Group{}, "Definitions": task.Definitions{},
+		"Spec": task.Spec{}, "Run": task.Run{}, "Channel": task.Channel{}, "Group": task.Group{},
+		"Definitions": task.Definitions{},
 	} {
 		compare(t, name, all[name].Value, reflect.TypeOf(value))
 	}
@@ -79,7 +80,9 @@ func TestEnumsMatchTheirGoValues(t *testing.T) {
 	all := schemas(t)
 	checkEnum(t, all["Outcome"], append([]task.Outcome{task.Running}, task.FinalOutcomes...))
 	checkEnum(t, all["Role"], auth.Roles)
-	checkEnum(t, all["TaskStatus"], []string{task.StatusIdle.String(), task.StatusRunning.String(), task.StatusFailed.String()})
+	checkEnum(t, all["TaskStatus"], []string{
+		task.StatusIdle.String(), task.StatusRunning.String(), task.StatusFailed.String(),
+	})
 }
 
 func checkEnum[T ~string](t *testing.T, schema *openapi3.SchemaRef, want []T) {

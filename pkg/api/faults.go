@@ -6,7 +6,8 @@ import "github.com/tickrun/tickrun/pkg/task"
 func TaskFaults(faults []Fault) []task.Fault {
 	converted := make([]task.Fault, len(faults))
 	for i, f := range faults {
-		converted[i] = task.Fault{Section: f.Section, Index: f.Index, Name: f.Name, Problem: task.Problem{Field: f.Field, Message: f.Message}}
+		problem := task.Problem{Field: f.Field, Message: f.Message}
+		converted[i] = task.Fault{Section: f.Section, Index: f.Index, Name: f.Name, Problem: problem}
 	}
 	return converted
 }

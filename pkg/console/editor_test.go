@@ -30,7 +30,9 @@ func fullSpecs() []task.Spec {
 		EndsAt:   new(time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)),
 		After:    []string{"a, b"}, AfterFailure: []string{"a, b"},
 		Command: "echo one\n\techo two \n", Dir: "/srv/odd ", Shell: "/bin/bash", Stdin: "\r\nQUIT\r\n", User: "www-data",
-		Env:     map[string]string{"KEY": "-----\r\nabc\n", "EMPTY": "", "QUOTED": `"x"`, "SPACED": " a=b ", "PATH": `C:\new`},
+		Env: map[string]string{
+			"KEY": "-----\r\nabc\n", "EMPTY": "", "QUOTED": `"x"`, "SPACED": " a=b ", "PATH": `C:\new`,
+		},
 		Timeout: 1500 * task.Duration(time.Millisecond),
 		Retries: 3, RetryDelay: second, RetryOn: []task.Outcome{task.TimedOut, task.Failed},
 		Missed: task.MissedOnce, MaxLateness: 3600 * second, Overlap: task.OverlapQueue,

@@ -61,7 +61,8 @@ func (d *decoder) mergedPairs(mapping *yaml.Node, path string, fold func(string)
 		case name == "<<" && key.Style == 0:
 			merges = append(merges, value)
 		case repeated:
-			d.fail(key, join(path, quoteKey(name)), `is already given on line %d; remove one or, if a new entry starts here, put "- " in front`, line)
+			d.fail(key, join(path, quoteKey(name)),
+				`is already given on line %d; remove one or, if a new entry starts here, put "- " in front`, line)
 		default:
 			firstLine[name] = key.Line
 			pairs = append(pairs, pair{name, key, value})

@@ -15,10 +15,10 @@ import (
 // short of what a task file needs: scalars that keep their text, the line of
 // each field, and a fix for each fault.
 type decoder struct {
-	file        *File
-	mendedLines map[int]bool
-	faults      []Fault
-	budget      int // bytes that may yet be read, counting what aliases repeat
+	file       *File
+	fixedLines map[int]bool
+	faults     []Fault
+	budget     int // bytes that may yet be read, counting what aliases repeat
 
 	// The entry being read; index is -1 between entries.
 	section string
@@ -27,7 +27,7 @@ type decoder struct {
 }
 
 func newDecoder(file *File, src source, size int) *decoder {
-	return &decoder{file: file, mendedLines: src.mendedLines, budget: expansionBudget(size), index: -1}
+	return &decoder{file: file, fixedLines: src.fixedLines, budget: expansionBudget(size), index: -1}
 }
 
 func (d *decoder) fail(at *yaml.Node, path, format string, args ...any) {

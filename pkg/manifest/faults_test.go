@@ -105,7 +105,9 @@ func TestEachFaultOfAFieldHasItsFix(t *testing.T) {
 func TestTimesNeedAZone(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"2027-03-01 09:00": "write 2027-03-01T09:00:00Z", "2027-03-01": "write 2027-03-01T00:00:00Z", "01/02/2027": "is not a time",
+		"2027-03-01 09:00": "write 2027-03-01T09:00:00Z",
+		"2027-03-01":       "write 2027-03-01T00:00:00Z",
+		"01/02/2027":       "is not a time",
 	} {
 		wantFaults(t, "- {name: a, command: x, schedule: '@daily', ends_at: "+text+"}", `f:1: task "a": ends_at: ... `+want)
 	}
@@ -155,7 +157,8 @@ func TestALongListOfFaultsIsCutShort(t *testing.T) {
 	t.Parallel()
 	for _, entry := range []string{"- {name: a, comand: x}\n", "- {name: a}\n"} {
 		_, err := manifest.Parse("f", []byte(strings.Repeat(entry, 500)))
-		if list, ok := errors.AsType[*manifest.Error](err); !ok || len(list.Faults) != 100 || !strings.HasSuffix(err.Error(), "fix these 100 first") {
+		list, ok := errors.AsType[*manifest.Error](err)
+		if !ok || len(list.Faults) != 100 || !strings.HasSuffix(err.Error(), "fix these 100 first") {
 			t.Errorf("got %.300v", err)
 		}
 	}

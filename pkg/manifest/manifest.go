@@ -80,8 +80,8 @@ func parse(filename string, text []byte, decode func(*decoder, *yaml.Node)) (*Fi
 	for _, root := range src.documents {
 		decode(d, root)
 	}
-	if len(d.faults) == 0 && src.mendedFault != nil {
-		d.faults = append(d.faults, *src.mendedFault)
+	if len(d.faults) == 0 && src.fixedFault != nil {
+		d.faults = append(d.faults, *src.fixedFault)
 	}
 	faults := d.faults
 	if !d.gaveUp() {

@@ -84,7 +84,8 @@ func roundTrip(want task.Definitions) error {
 }
 
 var nastyText = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
-	"a", "0022", "1.10", "null", "nULL", "~", "yes", "<<", "---", "...", "2027-03-01", "长", "😀", "“a”", strings.Repeat("long ", 30),
+	"a", "0022", "1.10", "null", "nULL", "~", "yes", "<<", "---", "...", "2027-03-01", "长", "😀", "“a”",
+	strings.Repeat("long ", 30),
 	" ", " ", "\n", "\n", "\n", "\r", "\t", "\x1b", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "\uffff",
 	":", ": ", "#", " #", "- ", "?", "!", "&", "*", "@", "%", "|", ">", "'", `"`, `\`, "`", "[", "]", "{", "}", ",", "=",
 }), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
@@ -111,7 +112,9 @@ func TestAnyValidTaskSurvivesARoundTrip(t *testing.T) {
 				func(s *task.Spec) { s.Timeout, s.MaxLateness = duration(), duration() },
 				func(s *task.Spec) {
 					if i%3 == 0 {
-						*s = task.Spec{Name: s.Name, HTTP: &task.HTTP{Method: "PUT", URL: "http://a/#b", Body: text(), Headers: map[string]string{"*": "&", "~": ""}}}
+						*s = task.Spec{Name: s.Name, HTTP: &task.HTTP{
+							Method: "PUT", URL: "http://a/#b", Body: text(), Headers: map[string]string{"*": "&", "~": ""},
+						}}
 					}
 				},
 			} {
@@ -155,7 +158,8 @@ func BenchmarkTaskFile(b *testing.B) {
 		for i := range count {
 			d.Tasks = append(d.Tasks, task.Spec{
 				Name: fmt.Sprint("task-", i), Schedule: fmt.Sprintf("%d %d * * *", i%60, i%24), Timezone: "Europe/Berlin",
-				Command: fmt.Sprint("./sync --shop ", i), Env: map[string]string{"MODE": "full"}, Timeout: task.Duration(time.Minute),
+				Command: fmt.Sprint("./sync --shop ", i), Env: map[string]string{"MODE": "full"},
+				Timeout: task.Duration(time.Minute),
 			})
 		}
 		text, err := manifest.Marshal(d)

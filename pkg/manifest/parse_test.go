@@ -41,7 +41,8 @@ func TestScalarsKeepTheirText(t *testing.T) {
   dir: ~
   env: {UMASK: 0022, DEBUG: true, VERSION: 1.10, NO: no, NIL: null, HOME: ~, DAY: 2027-03-01, EMPTY: "", TAG: !!str 1e3}
 `, task.Spec{Name: "007", Command: "true", Dir: "~", Env: map[string]string{
-		"UMASK": "0022", "DEBUG": "true", "VERSION": "1.10", "NO": "no", "NIL": "null", "HOME": "~", "DAY": "2027-03-01", "EMPTY": "", "TAG": "1e3",
+		"UMASK": "0022", "DEBUG": "true", "VERSION": "1.10", "NO": "no", "NIL": "null", "HOME": "~",
+		"DAY": "2027-03-01", "EMPTY": "", "TAG": "1e3",
 	}})
 }
 
@@ -66,8 +67,12 @@ Tasks:
 
 func TestSpellingsOfOneInstant(t *testing.T) {
 	t.Parallel()
-	want := task.Spec{Name: "a", Command: "x", Schedule: "@daily", StartsAt: new(time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC))}
-	for _, text := range []string{"2027-03-01T09:00:00Z", "2027-03-01t09:00z", "2027-03-01 17:00:00 +08:00", "2027-03-01 09:00 UTC", "2027-03-01T04:00:00-0500"} {
+	nine := time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC)
+	want := task.Spec{Name: "a", Command: "x", Schedule: "@daily", StartsAt: &nine}
+	for _, text := range []string{
+		"2027-03-01T09:00:00Z", "2027-03-01t09:00z", "2027-03-01 17:00:00 +08:00",
+		"2027-03-01 09:00 UTC", "2027-03-01T04:00:00-0500",
+	} {
 		wantTasks(t, "- name: a\n  command: x\n  schedule: '@daily'\n  starts_at: "+text, want)
 	}
 }
@@ -75,12 +80,16 @@ func TestSpellingsOfOneInstant(t *testing.T) {
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	t.Parallel()
 	want := task.Spec{Name: "备份", Command: "a\nb\n"}
-	for _, clean := range []string{"tasks:\n  - name: 备份\n    command: |\n      a\n      b\n", "[\n\t{\"name\": \"备份\",\n\t\"command\": \"a\\nb\\n\"}\n]"} {
+	for _, clean := range []string{
+		"tasks:\n  - name: 备份\n    command: |\n      a\n      b\n",
+		"[\n\t{\"name\": \"备份\",\n\t\"command\": \"a\\nb\\n\"}\n]",
+	} {
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, text := range []string{clean, wide, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), "\n\n" + clean + "\n\n"} {
+		windows := strings.ReplaceAll(clean, "\n", "\r\n")
+		for _, text := range []string{clean, wide, "\ufeff" + clean, windows, "\n\n" + clean + "\n\n"} {
 			wantTasks(t, text, want)
 		}
 	}
@@ -95,7 +104,9 @@ tasks:
   - {name: one, command: &run go, Shell: zsh, <<: [*more, *base]}
   - {<<: *base, name: two, command: *run, user: null, env: {<<: *env, B: own}}
 `,
-		task.Spec{Name: "one", Command: "go", Dir: "/more", User: "www", Shell: "zsh", Env: map[string]string{"A": "a", "B": "b"}},
+		task.Spec{
+			Name: "one", Command: "go", Dir: "/more", User: "www", Shell: "zsh", Env: map[string]string{"A": "a", "B": "b"},
+		},
 		task.Spec{Name: "two", Command: "go", Dir: "/base", Env: map[string]string{"A": "a", "B": "own"}})
 }
 
@@ -107,7 +118,8 @@ func TestDocumentsAreJoined(t *testing.T) {
 
 func TestJSONThatIsNotYAML(t *testing.T) {
 	t.Parallel()
-	wantTasks(t, `{"tasks":[{"name":"\ud83d\ude00","command":"a\/`+"\x7f\u0085"+`","retries":2.0,"enabled":true,"http":null}]}`,
+	wantTasks(t, `{"tasks":[{"name":"\ud83d\ude00","command":"a\/`+"\x7f\u0085"+
+		`","retries":2.0,"enabled":true,"http":null}]}`,
 		task.Spec{Name: "😀", Command: "a/\x7f\u0085", Retries: 2, Enabled: new(true)})
 }
 
@@ -120,8 +132,11 @@ func TestNoTasksMustBeSaid(t *testing.T) {
 
 func TestFaultsFromElsewhereGetTheirLines(t *testing.T) {
 	t.Parallel()
-	file := mustParse(t, "tasks:\n- name: a\n  command: x\n- name: b\n  after: [gone]\n  http:\n    url: http://a\n    headers:\n      A.B: c\n")
-	for field, want := range map[string]int{"after": 5, "after_failure": 4, "http.method": 6, "http.url": 7, "http.headers.A.B": 9, "": 4} {
+	file := mustParse(t, "tasks:\n- name: a\n  command: x\n"+
+		"- name: b\n  after: [gone]\n  http:\n    url: http://a\n    headers:\n      A.B: c\n")
+	for field, want := range map[string]int{
+		"after": 5, "after_failure": 4, "http.method": 6, "http.url": 7, "http.headers.A.B": 9, "": 4,
+	} {
 		if got := file.Locate(task.SectionTasks, 1, field); got != want {
 			t.Errorf("%q is on line %d, want %d", field, got, want)
 		}
@@ -130,7 +145,8 @@ func TestFaultsFromElsewhereGetTheirLines(t *testing.T) {
 		{Section: task.SectionTasks, Index: 1, Name: "b", Problem: task.Problem{Field: "after", Message: "unknown"}},
 		{Section: task.SectionTasks, Index: 9, Name: "z", Problem: task.Problem{Message: "is in use"}},
 	})
-	if want := "tasks.yaml: task \"z\": is in use\ntasks.yaml:5: task \"b\": after: unknown"; err == nil || err.Error() != want {
+	want := "tasks.yaml: task \"z\": is in use\ntasks.yaml:5: task \"b\": after: unknown"
+	if err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -19,14 +19,14 @@ func isUnset(n *yaml.Node) bool {
 func (d *decoder) text(n *yaml.Node, path string) (string, bool) {
 	switch {
 	case n.Kind == yaml.SequenceNode:
-		d.fail(n, path, "must be one value, not a list; if the brackets or dashes are text, %s", quoteMend)
+		d.fail(n, path, "must be one value, not a list; if the brackets or dashes are text, %s", quoteFix)
 	case n.Kind == yaml.MappingNode:
-		d.fail(n, path, `must be one value, not fields; if the braces or ": " are text, %s`, quoteMend)
+		d.fail(n, path, `must be one value, not fields; if the braces or ": " are text, %s`, quoteFix)
 	case n.Tag == "!" || n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
-		d.fail(n, path, "YAML would drop the ! that starts this value; %s", quoteMend)
+		d.fail(n, path, "YAML would drop the ! that starts this value; %s", quoteFix)
 	case n.Style == 0 && isInCurlyQuotes(n.Value) && !d.isProse(path):
 		d.fail(n, path, `is in curly quotes, which YAML keeps as text; retype them as "`)
-	case path == "schedule" && d.mendedLines[n.Line]:
+	case path == "schedule" && d.fixedLines[n.Line]:
 		d.fail(n, path, "needs quotes in YAML when it starts with * or @; write schedule: %s",
 			task.Quote(strings.TrimSpace(n.Value)))
 		return n.Value, true

@@ -24,8 +24,8 @@ type source struct {
 	// YAML stops at its first error, and the commonest is a schedule without
 	// quotes. Those are quoted in a second attempt, so that all of them and
 	// the file's other faults are told at once.
-	mendedLines map[int]bool
-	mendedFault *Fault // the first attempt's
+	fixedLines map[int]bool
+	fixedFault *Fault // the first attempt's
 }
 
 var unquotedSchedule = regexp.MustCompile(`(?i)^([ -]*schedule: +)((?:@|\*[ \t/,])[^#"\\\r\n]*)`)
@@ -46,9 +46,9 @@ func load(text []byte) (src source, fault *Fault) {
 	if json.Valid(text) && utf8.Valid(text) {
 		src.documents, fault = loadJSON(text)
 	} else if src.documents, fault = loadYAML(text); fault != nil {
-		if mended, lines := quoteSchedules(text); lines[fault.Line] {
-			src.mendedLines, src.mendedFault = lines, fault
-			src.documents, fault = loadYAML(mended)
+		if fixed, lines := quoteSchedules(text); lines[fault.Line] {
+			src.fixedLines, src.fixedFault = lines, fault
+			src.documents, fault = loadYAML(fixed)
 		}
 	}
 	if fault == nil && len(src.documents) == 0 {
@@ -57,7 +57,7 @@ func load(text []byte) (src source, fault *Fault) {
 	return src, fault
 }
 
-func quoteSchedules(text []byte) (mended []byte, lines map[int]bool) {
+func quoteSchedules(text []byte) (fixed []byte, lines map[int]bool) {
 	lines = map[int]bool{}
 	number := 0
 	for line := range bytes.Lines(text) {
@@ -65,13 +65,14 @@ func quoteSchedules(text []byte) (mended []byte, lines map[int]bool) {
 		if unquotedSchedule.Match(line) {
 			line, lines[number] = unquotedSchedule.ReplaceAll(line, []byte(`$1"$2" `)), true
 		}
-		mended = append(mended, line...)
+		fixed = append(fixed, line...)
 	}
-	return mended, lines
+	return fixed, lines
 }
 
 func loadYAML(text []byte) ([]*yaml.Node, *Fault) {
-	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxDepth))))
+	limits := loaderlimits.New(loaderlimits.DepthValue(maxDepth))
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(limits))
 	var roots []*yaml.Node
 	for err == nil {
 		var document yaml.Node
@@ -88,18 +89,20 @@ func loadYAML(text []byte) ([]*yaml.Node, *Fault) {
 	return roots, nil
 }
 
-const quoteMend = "put the whole value in quotes, or below a | on lines of its own"
+const quoteFix = "put the whole value in quotes, or below a | on lines of its own"
 
 // syntaxFault puts the parser's complaint in terms of what to type. It quotes
 // nothing from the line, which may hold a password.
 func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 	if err.Stage == yaml.ReaderStage {
 		line := 1 + bytes.Count(text[:min(err.Mark.Index, len(text))], []byte("\n"))
-		return fileFault(line, "%s; save the file as UTF-8, and write control characters as escapes in double quotes", err.Message)
+		return fileFault(line, "%s; save the file as UTF-8, and write control characters as escapes in double quotes",
+			err.Message)
 	}
 	// The parser may notice these only some lines later.
 	if number := firstMatch(text, oddSpace, err.Mark.Line); number > 0 {
-		return fileFault(number, "a no-break or wide space stands before or after the field's name; retype it as a plain space")
+		return fileFault(number,
+			"a no-break or wide space stands before or after the field's name; retype it as a plain space")
 	}
 	if number := firstMatch(text, slashComment, err.Mark.Line); number > 0 {
 		return fileFault(number, "// does not start a comment in YAML or JSON; remove the line, or start it with #")
@@ -115,7 +118,8 @@ func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 	case bytes.HasPrefix(line, []byte("```")):
 		return fileFault(err.Mark.Line, "this is a Markdown code fence; remove the lines that start with ```")
 	case says("unknown anchor") || err.ContextMsg == "while scanning an alias":
-		return fileFault(err.Mark.Line, `a value that starts with * refers to an anchor, and none of that name comes before it; put text in quotes, as in "*/5 * * * *"`)
+		return fileFault(err.Mark.Line, `a value that starts with * refers to an anchor, and none of that name comes before it; `+
+			`put text in quotes, as in "*/5 * * * *"`)
 	case says("cannot start any token"):
 		return fileFault(err.Mark.Line, `a value that starts with @, %% or a backtick needs quotes, as in "@every 5s"`)
 	case says("unknown escape") || says("hexadecimal") || says("escape code"):
@@ -123,14 +127,18 @@ func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 	case err.ContextMsg == "while scanning a quoted scalar":
 		return fileFault(err.ContextMark.Line, "the quote that opens here is not closed; close it")
 	case says("mapping values are not allowed"):
-		return fileFault(err.Mark.Line, `unexpected ": "; line this field up with the others and check the line above for its ": ", or, if the colon is part of a value, %s`, quoteMend)
+		return fileFault(err.Mark.Line, `unexpected ": "; line this field up with the others `+
+			`and check the line above for its ": ", or, if the colon is part of a value, %s`, quoteFix)
 	case says("could not find expected ':'"):
-		return fileFault(err.ContextMark.Line, `expected "field: value"; add the colon and a space after it, or indent the line if it continues a value`)
+		return fileFault(err.ContextMark.Line, `expected "field: value"; add the colon and a space after it, `+
+			`or indent the line if it continues a value`)
 	case strings.Contains(err.ContextMsg, "flow"):
-		return fileFault(err.Mark.Line, "%s in the brackets that open on line %d; check their commas and that they close or, if they are text, %s",
-			err.Message, err.ContextMark.Line, quoteMend)
+		return fileFault(err.Mark.Line, "%s in the brackets that open on line %d; "+
+			"check their commas and that they close or, if they are text, %s",
+			err.Message, err.ContextMark.Line, quoteFix)
 	}
-	return fileFault(err.Mark.Line, "not valid YAML (%s); check the indentation and, if a value starts with a quote or another sign, %s", err.Message, quoteMend)
+	return fileFault(err.Mark.Line, "not valid YAML (%s); check the indentation "+
+		"and, if a value starts with a quote or another sign, %s", err.Message, quoteFix)
 }
 
 const tooDeep = "nested more than %d levels deep; a task file needs 5, so look for unclosed brackets"

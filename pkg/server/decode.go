@@ -25,7 +25,7 @@ const (
 	maxApplyBody = 64 << 20
 )
 
-const timeMend = "write a time such as 2027-03-01T09:00:00Z"
+const timeFix = "write a time such as 2027-03-01T09:00:00Z"
 
 // readJSON returns a body that is one well-formed JSON object. No body counts
 // as an empty one. Content-Type is not looked at, so a bare curl -d works.
@@ -107,7 +107,7 @@ func fieldProblem(field string, err error) task.Problem {
 		return task.Problem{Field: path, Message: fmt.Sprintf("cannot be a JSON %s; write %s", kind, wanted(wrong.Type))}
 	}
 	if _, ok := errors.AsType[*time.ParseError](err); ok {
-		return task.Problem{Field: field, Message: "is not an RFC 3339 time; " + timeMend}
+		return task.Problem{Field: field, Message: "is not an RFC 3339 time; " + timeFix}
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		message := "unknown field " + name + "; check its spelling against GET /openapi.yaml"

@@ -13,10 +13,12 @@ import (
 
 // Whatever our entry-by-entry decoder accepts, the standard one reads alike.
 func FuzzDecodeDefinitions(f *testing.F) {
-	f.Add(`{"tasks": [{"name": "a", "timeout": "5s"}, {"name": "b", "http": {"url": "u"}}], "groups": [{"name": "g", "limit": 1}], "channels": null}`)
+	f.Add(`{"tasks": [{"name": "a", "timeout": "5s"}, {"name": "b", "http": {"url": "u"}}], ` +
+		`"groups": [{"name": "g", "limit": 1}], "channels": null}`)
 	f.Add(`{"tasks": [1, null, {"x": {}}, {"jitter": "5"}, {"retries": "a", "retries": 1}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		got, err := decodeDefinitions(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)))
+		request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+		got, err := decodeDefinitions(httptest.NewRecorder(), request)
 		if err != nil {
 			return
 		}

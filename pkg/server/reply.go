@@ -59,7 +59,7 @@ func (h *handler) writeJSON(w http.ResponseWriter, contentType string, status in
 func (h *handler) badParameter(w http.ResponseWriter, r *http.Request, err error) {
 	problem := api.NewProblem(http.StatusBadRequest, "%v; see GET /openapi.yaml", err)
 	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
-		problem.Detail = err.Error() + "; " + timeMend + ", and a + in a URL as %2B"
+		problem.Detail = err.Error() + "; " + timeFix + ", and a + in a URL as %2B"
 	}
 	bad, _ := errors.AsType[*api.InvalidParamFormatError](err)
 	if number, ok := errors.AsType[*strconv.NumError](err); ok && bad != nil {

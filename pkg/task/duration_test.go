@@ -3,7 +3,9 @@ package task
 import "testing"
 
 func TestDurationsReadAsPeopleWriteThem(t *testing.T) {
-	for text, want := range map[string]string{"90s": "1m30s", "20M": "20m", "1h0m": "1h", "7d": "7d", "1d12h": "36h", "0": "0s", "1.5h": "1h30m"} {
+	for text, want := range map[string]string{
+		"90s": "1m30s", "20M": "20m", "1h0m": "1h", "7d": "7d", "1d12h": "36h", "0": "0s", "1.5h": "1h30m",
+	} {
 		if d, err := ParseDuration(text); err != nil || d.String() != want {
 			t.Errorf("%s: got %s, %v; want %s", text, d, err, want)
 		}

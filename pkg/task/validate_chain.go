@@ -25,7 +25,8 @@ func (c Cycle) Problem(s *Spec) Problem {
 	if slices.Contains(s.After, c[(at+1)%len(c)]) {
 		field = "after"
 	}
-	return Problem{field, "makes a cycle: " + strings.Join(append(steps, steps[0]), " after ") + "; remove one of these links"}
+	ring := strings.Join(append(steps, steps[0]), " after ")
+	return Problem{field, "makes a cycle: " + ring + "; remove one of these links"}
 }
 
 // CheckChains returns cycles among tasks, given the names in each task's after

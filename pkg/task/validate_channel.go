@@ -7,11 +7,15 @@ import (
 	"strings"
 )
 
+var channelTypes = []ChannelType{
+	ChannelWebhook, ChannelSlack, ChannelDingTalk, ChannelFeishu, ChannelWeCom, ChannelMail,
+}
+
 // Validate returns everything that is wrong with the channel.
 func (c *Channel) Validate() []Problem {
 	var v validator
 	v.name("name", c.Name, MaxShortNameLength)
-	if !checkChoice(&v, "type", c.Type, ChannelWebhook, ChannelSlack, ChannelDingTalk, ChannelFeishu, ChannelWeCom, ChannelMail) {
+	if !checkChoice(&v, "type", c.Type, channelTypes...) {
 		return v.problems
 	}
 	if c.Type == ChannelMail {
@@ -52,8 +56,10 @@ func (v *validator) channelSetting(field, text string) bool {
 }
 
 func (v *validator) mailSettings(c *Channel) {
-	if u := v.address("url", c.URL, "smtp", "smtps"); u != nil && (u.User != nil || len(u.Path) > 1 || u.RawQuery != "") {
-		v.add("url", "holds more than the server; write smtp://host:587 or smtps://host:465, and give the login as username and password")
+	u := v.address("url", c.URL, "smtp", "smtps")
+	if u != nil && (u.User != nil || len(u.Path) > 1 || u.RawQuery != "") {
+		v.add("url", "holds more than the server; write smtp://host:587 or smtps://host:465, "+
+			"and give the login as username and password")
 	}
 	v.mailbox("from", c.From)
 	if len(c.To) == 0 {

@@ -42,8 +42,12 @@ func TestValidateAcceptsRealTasks(t *testing.T) {
 		{Name: "either way", Command: "true", After: []string{"a"}, AfterFailure: []string{"a"}},
 		{Name: "pinned", Command: "true", RunsOn: map[string]string{"node": "web-1.example.com:9090"}},
 		{Name: "secret URL", HTTP: &task.HTTP{URL: "${secret:URL}"}},
-		{Name: "secret parts", HTTP: &task.HTTP{Method: "PURGE", URL: "HTTPS://u:${secret:P}@${secret:H}:${secret:N}/?k=${secret:K}"}},
-		{Name: "ticks another", HTTP: &task.HTTP{URL: "http://[::1]:8080/tick", Headers: map[string]string{"Tickrun-Token": "a\tb"}}},
+		{Name: "secret parts", HTTP: &task.HTTP{
+			Method: "PURGE", URL: "HTTPS://u:${secret:P}@${secret:H}:${secret:N}/?k=${secret:K}",
+		}},
+		{Name: "ticks another", HTTP: &task.HTTP{
+			URL: "http://[::1]:8080/tick", Headers: map[string]string{"Tickrun-Token": "a\tb"},
+		}},
 	} {
 		if problems := s.Validate(); problems != nil {
 			t.Errorf("%s: %q", s.Name, problems)
@@ -97,12 +101,16 @@ func TestValidateNamesEachProblemOfATask(t *testing.T) {
 		{"retries", "from 0", func(s *spec) { s.Retries = -1 }},
 		{"retry_delay", "without retries", func(s *spec) { s.RetryDelay = 1e9 }},
 		{"retry_delay", "to 1h", func(s *spec) { s.Retries, s.RetryDelay = 1, task.Duration(2*time.Hour) }},
-		{"retry_on", "failed, timed_out, lost or interrupted", func(s *spec) { s.Retries, s.RetryOn = 1, []task.Outcome{task.Canceled} }},
+		{"retry_on", "failed, timed_out, lost or interrupted", func(s *spec) {
+			s.Retries, s.RetryOn = 1, []task.Outcome{task.Canceled}
+		}},
 		{"runs_on", "at most 7", func(s *spec) { s.RunsOn = numberedLabels(8) }},
 		{"runs_on.region", "comma", func(s *spec) { s.RunsOn = map[string]string{"region": "eu,us"} }},
 		{"group", "64", func(s *spec) { s.Group = strings.Repeat("g", 65) }},
 		{"notify", "[never]", func(s *spec) { s.Notify = []string{} }},
-		{"notify", "with notify_on: never", func(s *spec) { s.Notify, s.NotifyOn = []string{"ops"}, []task.EventKind{task.EventNever} }},
+		{"notify", "with notify_on: never", func(s *spec) {
+			s.Notify, s.NotifyOn = []string{"ops"}, []task.EventKind{task.EventNever}
+		}},
 		{"notify_on", "beside", func(s *spec) { s.NotifyOn = []task.EventKind{task.EventNever, task.EventFailure} }},
 		{"notify_on", "success or never", func(s *spec) { s.NotifyOn = []task.EventKind{task.EventTest} }},
 		{"command", "missing", func(s *spec) { s.Command = " \n" }},
@@ -167,7 +175,8 @@ func TestValidateChannelSettingsByType(t *testing.T) {
 			*c = channel{Name: "a", Type: task.ChannelWebhook, URL: "https://example.com", Secret: credential}
 		}},
 		{"password", "smtp channels only", func(c *channel) {
-			*c = channel{Name: "a", Type: task.ChannelFeishu, URL: "https://example.com", Secret: credential, Password: credential}
+			*c = channel{Name: "a", Type: task.ChannelFeishu, URL: "https://example.com", Secret: credential}
+			c.Password = credential
 		}},
 	} {
 		spoilt := mail
@@ -243,14 +252,16 @@ func TestCheckChainsFollowsAVeryLongCycle(t *testing.T) {
 	if len(cycles) != 1 || len(cycles[0]) != length {
 		t.Fatalf("got %d cycles, want the whole ring", len(cycles))
 	}
-	if message := cycles[0].Problem(&task.Spec{Name: "7"}).Message; len(message) > 200 || !strings.Contains(message, `: "7" after "8"`) {
+	message := cycles[0].Problem(&task.Spec{Name: "7"}).Message
+	if len(message) > 200 || !strings.Contains(message, `: "7" after "8"`) {
 		t.Errorf("got %.300s", message)
 	}
 }
 
 func BenchmarkValidate100000(b *testing.B) {
 	d := task.Definitions{Tasks: slices.Repeat([]task.Spec{{
-		Schedule: "*/5 * * * *", Timezone: "Europe/Berlin", Command: "./sync --all", Env: map[string]string{"KEY": "${secret:KEY}"},
+		Schedule: "*/5 * * * *", Timezone: "Europe/Berlin", Command: "./sync --all",
+		Env: map[string]string{"KEY": "${secret:KEY}"},
 	}}, 100_000)}
 	for i := range d.Tasks {
 		d.Tasks[i].Name = fmt.Sprint("task-", i)
