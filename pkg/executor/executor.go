@@ -42,6 +42,7 @@ type Job struct {
 	// Run sets these for the Kind.
 	Deadline time.Time
 	Secrets  *secret.Resolver
+	Outputs  *Outputs
 }
 
 // Owner is whoever follows a job while it runs.
@@ -88,7 +89,7 @@ func Run(ctx context.Context, kind Kind, secrets *secret.Source, job *Job) task.
 	if ctx.Err() != nil {
 		result = Stopped(ctx)
 	} else {
-		result = kind.Run(ctx, job)
+		result = runWithValues(ctx, kind, job)
 	}
 	result.Error = OneShortLine(job.Secrets.Mask(result.Error))
 	result.Output = job.Output.Snapshot()

@@ -18,13 +18,14 @@ type Resolver struct {
 	hidden [][]byte
 }
 
-// Expand replaces each reference in text with its secret's value.
-func (r *Resolver) Expand(text string) (string, error) {
-	return substitute(text, func(name string) (string, error) {
-		value, err := r.source.lookup(r.ctx, name)
-		r.Hide(value)
-		return value, err
-	})
+// Expand replaces each secret reference in text with its value.
+func (r *Resolver) Expand(text string) (string, error) { return substitute(text, r.Lookup) }
+
+// Lookup gives the value of a secret reference.
+func (r *Resolver) Lookup(reference Piece) (string, error) {
+	value, err := r.source.lookup(r.ctx, reference.Name)
+	r.Hide(value)
+	return value, err
 }
 
 // Hide masks value from now on, as if it were a secret's.
@@ -59,12 +60,13 @@ func spellings(value string) []string {
 	inside := func(quoted string) string {
 		return quoted[1:strings.LastIndexByte(quoted, '"')]
 	}
-	query := url.QueryEscape(value)
 	return []string{
 		value,
 		strings.TrimSpace(value), // as a header carries it
-		query,
-		strings.ReplaceAll(query, "+", "%20"),
+		url.QueryEscape(value),
+		PercentEncode(value),
+		encodeRaw(value),
+		appendTyped("", value), // a whole URL
 		strings.ReplaceAll(value, " ", "%20"),
 		url.PathEscape(value),
 		(&url.URL{Path: value}).EscapedPath(),

@@ -77,8 +77,8 @@ func (s *Source) lookup(ctx context.Context, name string) (string, error) {
 			return value, nil
 		}
 	}
-	return "", fmt.Errorf("secret %[1]s is missing or empty on this node; set %[2]s%[1]s, or put a file %[1]s in --secrets-dir",
-		name, envPrefix)
+	return "", fmt.Errorf("secret %[1]s is missing or empty on this node; "+
+		"set %[2]s%[1]s, or put a file %[1]s in --secrets-dir", name, envPrefix)
 }
 
 // awaitFile outwaits a hung mount, or a named pipe, no longer than ctx.

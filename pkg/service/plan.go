@@ -77,6 +77,11 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 		faults = append(faults, cycles...)
 	}
 	faults = append(faults, unknownNames(defs, specs, channels)...)
+	if len(faults) == 0 {
+		if faults, err = unclearOutputs(tx, defs, p.tasks, prune); err != nil {
+			return nil, err
+		}
+	}
 	if len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b task.Fault) int {
 			return cmp.Or(task.SectionIndex(a.Section)-task.SectionIndex(b.Section), a.Index-b.Index)

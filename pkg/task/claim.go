@@ -133,6 +133,7 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 		t.startedAnew()
 	}
 	start.Number, start.Due = 0, min(start.Due, now)
+	start.Values = t.Spec.valuesOf(start)
 	s.Current = &Flight{
 		Start: *start, StartedAt: now, Node: holder.Node, Lease: holder.Lease, Seated: t.Spec.Group != "",
 		Deadline: now.Add(cmp.Or(t.Spec.Timeout.Std(), holder.Timeout, DefaultTimeout)),

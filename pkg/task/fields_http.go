@@ -20,7 +20,7 @@ func init() {
 		Help:  "The URL to request, where a 2xx reply is success.",
 		Style: StyleCode, MaxSize: maxURLSize, References: true, Example: "https://shop.example/sync",
 		hide:  func(text string) string { return HideURL(text, true) },
-		check: func(v *validator, s *Spec) { v.address("http.url", s.HTTP.URL, "https", "http") },
+		check: func(v *validator, s *Spec) { v.address("http.url", withoutValues(s.HTTP.URL), "https", "http") },
 	}, Field{
 		Path: "http.method", Topic: TopicBasics, Visible: true,
 		Help: "The request's method.", Default: "GET",

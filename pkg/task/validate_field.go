@@ -16,6 +16,7 @@ import (
 func (s *Spec) Validate() []Problem {
 	var v validator
 	v.members(s, s.Kind(), topFields, reflect.ValueOf(s).Elem())
+	v.valueReferences(s)
 	if !s.HasKind() {
 		v.add(KindCommand.String(), "is missing or empty; give the task a %s", Either(kindNames()))
 	}

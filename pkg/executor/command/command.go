@@ -120,6 +120,11 @@ func (c *Kind) Run(ctx context.Context, job *executor.Job) task.Result {
 		if err != nil {
 			return task.Result{}, err
 		}
+		collect, err := offerOutputs(job, start)
+		if err != nil {
+			return task.Result{}, err
+		}
+		defer collect()
 		return c.execute(ctx, job, start)
 	})
 }

@@ -1,8 +1,12 @@
 package command
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 // postgresLogin lists what pgx reads to learn where it logs in, as whom and with
@@ -36,4 +40,23 @@ func overlay(environ []string, own map[string]string) []string {
 		merged = append(merged, name+"="+value)
 	}
 	return merged
+}
+
+// addValues gives a command its parameters, and tells it what it stands on.
+func addValues(env map[string]string, start *task.Start) {
+	maps.Copy(env, start.Values)
+	if len(start.Parents) == 0 {
+		return
+	}
+	lines := make([]string, len(start.Parents)) // a task's name may hold spaces and commas
+	for i, parent := range start.Parents {
+		lines[i] = parent.String()
+	}
+	env["TICKRUN_PARENTS"] = strings.Join(lines, "\n")
+	if failed := start.FailedParent(); failed != nil {
+		env["TICKRUN_FAILED_TASK"] = failed.Task
+		env["TICKRUN_FAILED_RUN"] = strconv.FormatInt(failed.Number, 10)
+		env["TICKRUN_FAILED_OUTCOME"] = string(failed.Outcome)
+		env["TICKRUN_FAILED_ERROR"] = failed.Error
+	}
 }

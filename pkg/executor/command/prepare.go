@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tickrun/tickrun/pkg/executor"
+	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/secret/blocking"
 )
 
@@ -68,13 +69,14 @@ func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch
 		}
 	}
 	for name, text := range spec.Env {
-		if start.Env[name], err = job.Secrets.Expand(text); err != nil {
+		if start.Env[name], err = secret.Lookup(job.Lookup).Text(text); err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
 		if strings.ContainsRune(start.Env[name], 0) {
 			return nil, fmt.Errorf("env %s holds a NUL byte, which no environment can carry", name)
 		}
 	}
+	addValues(start.Env, job.Start())
 	start.Env[taskVariable] = spec.Name
 	start.Env[runVariable] = strconv.FormatInt(job.Number(), 10)
 	start.Env[slotVariable] = job.SlotText()

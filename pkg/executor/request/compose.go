@@ -10,49 +10,31 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/task"
 )
+
+// maxParentsHeader is well below the 8 KiB that servers commonly take.
+const maxParentsHeader = 2 << 10
 
 // newRequest's errors quote nothing of the URL, headers or body.
 func (r *Kind) newRequest(ctx context.Context, job *executor.Job) (*http.Request, error) {
-	spec, secrets := job.Spec().HTTP, job.Secrets
-	target, err := secrets.Expand(spec.URL)
+	spec, lookup := job.Spec().HTTP, secret.Lookup(job.Lookup)
+	target, err := lookup.URL(spec.URL)
 	if err != nil {
 		return nil, fmt.Errorf("http.url: %w", err)
 	}
-	var body io.Reader // an empty one would halve the speed
-	if spec.Body != "" {
-		text, err := secrets.Expand(spec.Body)
-		if err != nil {
-			return nil, fmt.Errorf("http.body: %w", err)
-		}
-		body = strings.NewReader(text)
-	}
-	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(spec.Method), target, body)
+	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(spec.Method), target, nil)
 	if err != nil || req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		return nil, errors.New("http.url is not a valid http or https URL; a secret inside it must be percent-encoded")
 	}
-	// net/http sends a query as it is, and a space would end the request line.
-	req.URL.RawQuery = strings.ReplaceAll(req.URL.RawQuery, " ", "%20")
-
-	names := [...]string{"User-Agent", "Tickrun-Task", "Tickrun-Run", "Tickrun-Slot", "Idempotency-Key"}
-	values := []string{
-		r.userAgent,
-		strings.ReplaceAll(url.QueryEscape(job.Spec().Name), "+", "%20"),
-		strconv.FormatInt(job.Number(), 10),
-		job.SlotText(),
-		idempotencyKey(job),
-	}
-	for i, name := range names {
-		req.Header[name] = values[i : i+1 : i+1]
-	}
+	r.describeRun(req.Header, job)
 	for name, text := range spec.Headers {
-		value, err := secrets.Expand(text)
+		value, err := lookup.Header(name, text)
 		if err != nil {
 			return nil, fmt.Errorf("header %s: %w", name, err)
 		}
@@ -62,7 +44,73 @@ func (r *Kind) newRequest(ctx context.Context, job *executor.Job) (*http.Request
 			req.Header.Set(name, value)
 		}
 	}
-	return req, r.authorize(req, spec.GoogleAudience, secrets)
+	if spec.Body != "" { // an empty one would halve the speed
+		if err := setBody(req, spec.Body, lookup); err != nil {
+			return nil, fmt.Errorf("http.body: %w", err)
+		}
+	}
+	return req, r.authorize(req, spec.GoogleAudience, job.Secrets)
+}
+
+// setBody adds a Content-Type that fits, unless the task has one. An empty one asks for none.
+func setBody(req *http.Request, text string, lookup secret.Lookup) error {
+	const header = "Content-Type"
+	declared := req.Header.Get(header)
+	body, contentType, err := lookup.Body(text, declared)
+	if err != nil {
+		return err
+	}
+	if req.Header[header] == nil {
+		req.Header.Set(header, contentType)
+	} else if declared == "" {
+		req.Header.Del(header)
+	}
+	if body != "" {
+		// With GetBody, net/http may try again where nothing was sent yet.
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+		req.Body, req.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+	}
+	return nil
+}
+
+// describeRun tells the server which run this is, and what it stands on.
+func (r *Kind) describeRun(header http.Header, job *executor.Job) {
+	names := [...]string{"User-Agent", "Tickrun-Task", "Tickrun-Run", "Tickrun-Slot", "Idempotency-Key"}
+	values := []string{
+		r.userAgent,
+		secret.PercentEncode(job.Spec().Name),
+		strconv.FormatInt(job.Number(), 10),
+		job.SlotText(),
+		idempotencyKey(job),
+	}
+	for i, name := range names {
+		header[name] = values[i : i+1 : i+1]
+	}
+	start := job.Start()
+	if len(start.Parents) > 0 {
+		header.Set("Tickrun-Parents", parentList(start.Parents))
+	}
+	if failed := start.FailedParent(); failed != nil {
+		header.Set("Tickrun-Failed-Task", secret.PercentEncode(failed.Task))
+		header.Set("Tickrun-Failed-Run", strconv.FormatInt(failed.Number, 10))
+		header.Set("Tickrun-Failed-Outcome", string(failed.Outcome))
+		header.Set("Tickrun-Failed-Error", secret.PercentEncode(failed.Error))
+	}
+}
+
+func parentList(parents []task.ParentRun) string {
+	var entries []string
+	size := 0
+	for _, parent := range parents {
+		if size > maxParentsHeader {
+			entries = append(entries, "...")
+			break
+		}
+		parent.Task = secret.PercentEncode(parent.Task)
+		entries = append(entries, parent.String())
+		size += len(parent.String() + ", ")
+	}
+	return strings.Join(entries, ", ")
 }
 
 // authorize adds the URL's credentials and Google's token, and hides them from

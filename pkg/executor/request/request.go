@@ -139,7 +139,7 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 	}
 	// After a 101 the body is the bare connection, which no timeout would end.
 	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
-		if err := job.Output.Record(resp.Body, job.Secrets); err != nil {
+		if err := recordReply(job, resp.Body); err != nil {
 			result = x.failure(err)
 		}
 	}

@@ -1,0 +1,86 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tickrun/tickrun/pkg/secret"
+	"github.com/tickrun/tickrun/pkg/task"
+)
+
+// MaxOutputsSource is the size of the largest file or reply that outputs are read from.
+const MaxOutputsSource = 1 << 20
+
+// Lookup gives the value of any reference in the job's definition. It is a secret.Lookup.
+func (j *Job) Lookup(reference secret.Piece) (string, error) {
+	if reference.Kind == secret.Secret {
+		return j.Secrets.Lookup(reference)
+	}
+	return j.Task.ValueOf(reference)
+}
+
+// Outputs collects the named values that a run gives. It is nil for a task that
+// declares none. Its methods are safe for concurrent use.
+type Outputs struct {
+	declared []string
+
+	mu      sync.Mutex
+	values  map[string]string
+	problem error
+}
+
+// Set keeps a value if its name is declared. The last one counts.
+func (o *Outputs) Set(name, value string) {
+	if o == nil || !slices.Contains(o.declared, name) {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.values[name] = value
+}
+
+// Unreadable tells why there are no outputs. That fails a run that would have succeeded.
+func (o *Outputs) Unreadable(why error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.problem = why
+}
+
+// masked returns a copy, since a function's goroutines may outlive its run.
+func (o *Outputs) masked(secrets *secret.Resolver) (map[string]string, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	values := make(map[string]string, len(o.values))
+	for name, value := range o.values {
+		values[name] = secrets.Mask(value)
+	}
+	return values, o.problem
+}
+
+// runWithValues holds a run to the parameters and outputs that its task declares.
+func runWithValues(ctx context.Context, kind Kind, job *Job) task.Result {
+	spec := job.Spec()
+	if err := spec.CheckValues(job.Start().Values); err != nil {
+		return Failed(fmt.Errorf("the task was changed while this run waited, so it did not start: %w", err))
+	}
+	if len(spec.Outputs) == 0 {
+		return kind.Run(ctx, job)
+	}
+	job.Outputs = &Outputs{declared: spec.Outputs, values: map[string]string{}}
+	result := kind.Run(ctx, job)
+	if result.Outcome != task.Succeeded {
+		return result
+	}
+	outputs, err := job.Outputs.masked(job.Secrets)
+	if err == nil {
+		err = spec.CheckOutputs(outputs)
+	}
+	if err != nil {
+		result.Outcome, result.Error = task.Failed, err.Error()
+		return result
+	}
+	result.Outputs = outputs
+	return result
+}
