@@ -227,6 +227,8 @@ paths:
           description: The run's slot. By default, this second.
           schema: {type: string, format: date-time}
         - $ref: "#/components/parameters/Wait"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/RunRequest"}}}
       responses:
         "200":
           description: The finished run, whatever its outcome.
@@ -720,43 +722,43 @@ components:
           description: "Only admins see all of it."
           type: boolean
         params:
-          description: ""
+          description: "Values that an operator may give to a run."
           type: array
-          maxItems: 64
+          maxItems: 32
           items:
             type: object
             required: [name]
             properties:
               name:
-                description: "Only admins see all of it."
+                description: "Its name, which is also that of a command's variable."
                 type: string
-                maxLength: 4096
+                maxLength: 64
               description:
-                description: "Only admins see all of it."
+                description: "What the value means."
                 type: string
                 maxLength: 4096
               pattern:
-                description: "Only admins see all of it."
+                description: "A regular expression that the whole value must match."
                 type: string
                 maxLength: 4096
               choices:
-                description: "Only admins see all of it."
+                description: "The only values that it takes."
                 type: array
-                maxItems: 64
+                maxItems: 256
                 items:
                   type: string
                   maxLength: 4096
               default:
-                description: "Only admins see all of it."
+                description: "The value when none is given. Without one, a value is required."
                 type: string
                 maxLength: 4096
         outputs:
-          description: "Only admins see all of it."
+          description: "The names of the values that each run must give, for the tasks after it. Not with every_node or shards."
           type: array
-          maxItems: 64
+          maxItems: 32
           items:
             type: string
-            maxLength: 4096
+            maxLength: 64
         succeed_on:
           description: "Only admins see all of it."
           type: array
@@ -1119,6 +1121,15 @@ components:
         count: {type: integer}
         tasks: {type: array, items: {$ref: "#/components/schemas/Resumed"}, description: "Those whose slots went by or that are still paused, at most 1,000."}
         truncated: {type: boolean}
+    RunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        params: {type: object, additionalProperties: {type: string}, description: Values for the task's parameters.}
+        again:
+          type: integer
+          format: int64
+          description: The number of a run whose slot, values and parents this one takes. `params` wins over its values.
     BackfillRequest:
       type: object
       required: [from, to]
@@ -1126,6 +1137,7 @@ components:
         from: {type: string, format: date-time, description: Inclusive.}
         to: {type: string, format: date-time, description: "Exclusive, and not in the future."}
         dry_run: {type: boolean, description: Only count the slots.}
+        params: {type: object, additionalProperties: {type: string}, description: Values for the task's parameters.}
     Backfill:
       type: object
       description: "`from` (inclusive) and `to` (exclusive) bound the slots not yet started."

@@ -28,6 +28,7 @@ task's zone.`,
 	cmd.Flags().Var(to, "to", "the slots before this")
 	requireFlags(cmd, "from", "to")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only count the slots")
+	values := paramFlag(cmd)
 	yes := yesFlag(cmd)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
 		t, err := n.task(ctx, args[0])
@@ -43,6 +44,7 @@ task's zone.`,
 			return err
 		}
 		request := api.BackfillRequest{From: *from.in(zone, status.Now), To: *to.in(zone, status.Now), DryRun: true}
+		request.Params = values
 		reply, err := n.StartBackfillWithResponse(ctx, t.Name, request)
 		if err != nil {
 			return err

@@ -43,8 +43,11 @@ terminal gets control characters spelt out.`,
 			return err
 		}
 		run, err := reader.finish(ctx)
+		if err != nil || a.json || !a.err.IsTerminal() {
+			return err
+		}
+		a.printValues(run)
 		switch {
-		case err != nil || a.json || !a.err.IsTerminal():
 		case run.Silent:
 			a.err.Printf("%s\n", term.Yellow.Text(runName(run)+" is "+a.silenceText(run)))
 		case run.Outcome == task.Running:
@@ -52,7 +55,7 @@ terminal gets control characters spelt out.`,
 		default:
 			a.err.Printf("%s\n", outcomeColor(run.Outcome).Text(runSentence(run)))
 		}
-		return err
+		return nil
 	})
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/signal"
@@ -27,32 +28,41 @@ and exits with 0 if the run succeeds or finds no work, and 1 if not. Of a task
 with parts it shows one, and waits for all. Ctrl-C stops the watching, not the run.`,
 		Example: `  taskctl run backup
   taskctl run report --slot 2027-03-01T09:00:00Z
+  taskctl run invoices --param CUSTOMER=42
+  taskctl run invoices --again 17
   taskctl run reindex --no-wait`,
 		Args:              arguments("NAME"),
 		ValidArgsFunction: completeTask,
 	}
 	slot := &instant{past: true}
 	cmd.Flags().Var(slot, "slot", "the slot that the run is told of; without an offset, in the task's zone (default now)")
+	values := paramFlag(cmd)
+	again := cmd.Flags().Int64("again", 0, "repeat the slot, values and parents of the run with this `NUMBER`")
 	noWait := cmd.Flags().Bool("no-wait", false, "start the run and return; not for nodes that scale to zero")
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
+		if cmd.Flags().Changed("again") && (*again < 1 || slot.text != "") {
+			return usageErrorf("--again takes the number of a run, and repeats its slot, so it does not go with --slot")
+		}
 		t, err := n.task(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		params := &api.RunTaskParams{Wait: new(!*noWait)}
+		order := &runOrder{task: t, body: api.RunRequest{Params: values, Again: *again}}
+		order.query.Wait = new(!*noWait)
 		if slot.text != "" {
 			zone, err := schedule.Zone(t.Timezone)
 			if err != nil {
 				return err
 			}
-			params.Slot = slot.in(zone, time.Now())
+			order.query.Slot = slot.in(zone, time.Now())
 		}
 		if *noWait {
-			return a.startRun(ctx, n, t.Name, params)
+			return a.startRun(ctx, n, order)
 		}
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 		defer stop()
-		if err = a.watchRun(ctx, n, t, params); err != nil && ctx.Err() != nil {
+		err = a.watchRun(ctx, n, order)
+		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("stopped watching, but the run goes on\nTo stop it: %s", commandFor("cancel", t.Name))
 		}
 		return err
@@ -60,8 +70,40 @@ with parts it shows one, and waits for all. Ctrl-C stops the watching, not the r
 	return cmd
 }
 
-func (a *app) startRun(ctx context.Context, n *node, name string, params *api.RunTaskParams) error {
-	reply, err := n.RunTaskWithResponse(ctx, name, params)
+// runOrder is a request for a manual run.
+type runOrder struct {
+	task  *api.Task
+	query api.RunTaskParams
+	body  api.RunRequest
+}
+
+func (o *runOrder) send(ctx context.Context, n *node) (*api.RunTaskResponse, error) {
+	return n.RunTaskWithResponse(ctx, o.task.Name, &o.query, api.With(o.body))
+}
+
+// lookalike returns a test for the runs that could be this order's, so that
+// nobody is shown the output of a run with another person's values.
+func (o *runOrder) lookalike(ctx context.Context, n *node) (func(*task.Run) bool, error) {
+	values, slot := map[string]string{}, o.query.Slot
+	if o.body.Again != 0 {
+		reply, err := n.GetRunWithResponse(ctx, o.task.Name, o.body.Again)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(values, reply.JSON200.Params)
+		slot = &reply.JSON200.Slot
+	}
+	maps.Copy(values, o.body.Params)
+	values = o.task.WithDefaults(values)
+	return func(run *task.Run) bool {
+		sameSlot := slot == nil || task.At(*slot) == task.At(run.Slot)
+		return run.Cause == task.ByHand && sameSlot && maps.Equal(run.Params, values)
+	}, nil
+}
+
+func (a *app) startRun(ctx context.Context, n *node, order *runOrder) error {
+	name := order.task.Name
+	reply, err := order.send(ctx, n)
 	if err != nil {
 		return err
 	}
@@ -74,17 +116,20 @@ func (a *app) startRun(ctx context.Context, n *node, name string, params *api.Ru
 
 // watchRun asks for a run and shows it to its end. The request stays open
 // meanwhile, because a serverless node has a CPU only while it serves one.
-func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.RunTaskParams) error {
+func (a *app) watchRun(ctx context.Context, n *node, order *runOrder) error {
+	couldBeOurs, err := order.lookalike(ctx, n)
+	if err != nil {
+		return err
+	}
 	var reply *api.RunTaskResponse
-	var err error
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
-		reply, err = n.RunTaskWithResponse(unhurried(ctx), t.Name, params)
+		reply, err = order.send(unhurried(ctx), n)
 	}()
-	reader := a.outputReader(n, t.Name, 0)
+	reader := a.outputReader(n, order.task.Name, 0)
 	defer reader.close()
-	reader.followUntil(ctx, answered, t.RunNumber)
+	reader.followUntil(ctx, answered, order.task.RunNumber, couldBeOurs)
 
 	switch {
 	case err != nil && (reader.number == 0 || !isOutage(err)):
@@ -109,6 +154,7 @@ func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.Ru
 	if run.Part != "" {
 		return a.awaitOtherParts(ctx, n, run)
 	}
+	a.printValues(run)
 	if !wentWell(run) {
 		return errors.New(runSentence(run))
 	}
@@ -120,9 +166,11 @@ func (a *app) watchRun(ctx context.Context, n *node, t *api.Task, params *api.Ru
 
 func wentWell(run *task.Run) bool { return run.Outcome == task.Succeeded || run.Outcome == task.NoWork }
 
-// followUntil shows the first manual run after run number last, until the
+// followUntil shows the first run after number last that could be ours, until the
 // request that will confirm its number is answered. Errors wait for that answer.
-func (r *outputReader) followUntil(ctx context.Context, answered <-chan struct{}, last int64) {
+func (r *outputReader) followUntil(
+	ctx context.Context, answered <-chan struct{}, last int64, couldBeOurs func(*task.Run) bool,
+) {
 	unanswered := func() bool {
 		select {
 		case <-answered:
@@ -133,8 +181,13 @@ func (r *outputReader) followUntil(ctx context.Context, answered <-chan struct{}
 	}
 	starting := r.app.err.Progress("Starting " + r.task)
 	for r.number == 0 && unanswered() {
-		if reply, err := r.node.GetRunWithResponse(ctx, r.task, last+1); err == nil {
-			if last++; reply.JSON200.Cause == task.ByHand {
+		for r.number == 0 {
+			reply, err := r.node.GetRunWithResponse(ctx, r.task, last+1)
+			if err != nil {
+				break
+			}
+			last++
+			if couldBeOurs(reply.JSON200) {
 				r.number = last
 			}
 		}

@@ -25,13 +25,15 @@ func (a *app) runsCommand() *cobra.Command {
 		ValidArgsFunction: completeTask,
 	}
 	var filter api.ListRunsParams
-	choiceFlag(cmd, &filter.Outcome, "outcome", "only runs that are", append([]task.Outcome{task.Running}, task.FinalOutcomes...)...)
+	outcomes := append([]task.Outcome{task.Running}, task.FinalOutcomes...)
+	choiceFlag(cmd, &filter.Outcome, "outcome", "only runs that are", outcomes...)
 	since, until := &instant{past: true}, &instant{past: true}
 	cmd.Flags().Var(since, "since", "only runs started at or after this, or within this long")
 	cmd.Flags().Var(until, "until", "only runs started before this")
 	limit := limitFlag(cmd, 20)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
-		filter.Task, filter.Since, filter.Until = strings.Join(args, ""), since.in(time.UTC, time.Now()), until.in(time.UTC, time.Now())
+		filter.Task = strings.Join(args, "")
+		filter.Since, filter.Until = since.in(time.UTC, time.Now()), until.in(time.UTC, time.Now())
 		runs, err := collect(a, "run", int(*limit), func(cursor string, size int) ([]task.Run, string, error) {
 			filter.Cursor, filter.Limit = cursor, size
 			reply, err := n.ListRunsWithResponse(ctx, &filter)
@@ -67,7 +69,8 @@ func (a *app) runRow(run *task.Run) []term.Text {
 			when(run.Cause != task.BySchedule, string(run.Cause)),
 			when(run.Attempt > 1, fmt.Sprintf("attempt %d", run.Attempt)),
 			when(run.Skipped > 0, fmt.Sprintf("%d skipped", run.Skipped)),
-			when(run.Missed > 0, fmt.Sprintf("%d missed", run.Missed)))),
+			when(run.Missed > 0, fmt.Sprintf("%d missed", run.Missed)),
+			join(", ", valueNotes(run)...))),
 	}
 }
 

@@ -221,6 +221,9 @@ type BackfillRequest struct {
 	// From Inclusive.
 	From time.Time `json:"from"`
 
+	// Params Values for the task's parameters.
+	Params map[string]string `json:"params,omitempty,omitzero"`
+
 	// To Exclusive, and not in the future.
 	To time.Time `json:"to"`
 }
@@ -494,6 +497,15 @@ type RunPage struct {
 	// NextCursor Absent on the last page.
 	NextCursor string `json:"next_cursor,omitempty,omitzero"`
 	Runs       []Run  `json:"runs"`
+}
+
+// RunRequest defines model for RunRequest.
+type RunRequest struct {
+	// Again The number of a run whose slot, values and parents this one takes. `params` wins over its values.
+	Again int64 `json:"again,omitempty,omitzero"`
+
+	// Params Values for the task's parameters.
+	Params map[string]string `json:"params,omitempty,omitzero"`
 }
 
 // SchedulePreview defines model for SchedulePreview.

@@ -20,7 +20,7 @@ func (v *visit) requestRun() (err error) {
 		n, err = v.service.RequestRun(v.ctx, v.caller, v.name)
 	} else {
 		v.stayOpen()
-		started, runErr := v.service.RunTask(v.ctx, v.caller, v.name, api.RunTaskParams{})
+		started, runErr := v.service.RunTask(v.ctx, v.caller, v.name, api.RunTaskParams{}, api.RunRequest{})
 		n, err = started.Number, runErr
 	}
 	if err != nil {

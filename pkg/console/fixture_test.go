@@ -73,7 +73,9 @@ func (s site) define(specs ...task.Spec) {
 
 func (s site) stored(name string) api.Task { return must(s.GetTask(s.t.Context(), admin, name)) }
 
-func (s site) runToEnd(name string) { must(s.RunTask(s.t.Context(), admin, name, api.RunTaskParams{})) }
+func (s site) runToEnd(name string) {
+	must(s.RunTask(s.t.Context(), admin, name, api.RunTaskParams{}, api.RunRequest{}))
+}
 
 func (s site) opsToken(role auth.Role) string {
 	return must(s.CreateToken(s.t.Context(), admin, api.TokenRequest{Name: "ops", Role: role})).Token

@@ -112,6 +112,7 @@ func TestWriterMasksAcrossChunkEdges(t *testing.T) {
 }
 
 func FuzzEscapedTextIsLiteral(f *testing.F) {
+	const opening = "${secret:"
 	f.Add("a${secret:B}c${secret:")
 	f.Fuzz(func(t *testing.T, text string) {
 		if Check(text) != nil && Replace(text, "x") != text {

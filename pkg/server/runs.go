@@ -8,11 +8,16 @@ import (
 )
 
 func (h *handler) RunTask(w http.ResponseWriter, r *http.Request, name string, params api.RunTaskParams) {
+	request, err := decode[api.RunRequest](w, r)
+	if err != nil {
+		h.fail(w, r, err)
+		return
+	}
 	if crowded(r) {
 		params.Wait = new(false) // the caller can follow the run by its number
 	}
 	done := stayOpen(w)
-	started, err := h.Service.RunTask(r.Context(), caller(r), name, params)
+	started, err := h.Service.RunTask(r.Context(), caller(r), name, params, request)
 	done()
 	if started.Finished != nil {
 		h.reply(w, r, http.StatusOK, started.Finished, err)
@@ -51,7 +56,9 @@ func (h *handler) GetRun(w http.ResponseWriter, r *http.Request, name string, nu
 	h.reply(w, r, http.StatusOK, run, err)
 }
 
-func (h *handler) GetRunOutput(w http.ResponseWriter, r *http.Request, name string, number int64, params api.GetRunOutputParams) {
+func (h *handler) GetRunOutput(
+	w http.ResponseWriter, r *http.Request, name string, number int64, params api.GetRunOutputParams,
+) {
 	output, err := h.Service.GetRunOutput(r.Context(), caller(r), name, number, params)
 	if err != nil {
 		h.fail(w, r, err)

@@ -17,11 +17,16 @@ func (s *Service) StartBackfill(ctx context.Context, c Caller, name string, requ
 		if request.From.IsZero() || request.To.IsZero() {
 			return "", badRequest("a backfill needs both from and to")
 		}
+		if err := checkValues(t, request.Params); err != nil {
+			return "", err
+		}
 		if _, err := t.StartBackfill(now, task.At(request.From), task.At(request.To)); err != nil {
 			return "", err
 		}
+		t.State.Backfill.Values = request.Params
 		backfill = presentBackfill(t.State.Backfill)
-		return fmt.Sprintf("%s from %s to %s", plural(backfill.Count, "slot"), backfill.From.Format(time.RFC3339), backfill.To.Format(time.RFC3339)), nil
+		return fmt.Sprintf("%s from %s to %s%s", plural(backfill.Count, "slot"), backfill.From.Format(time.RFC3339),
+			backfill.To.Format(time.RFC3339), withValues(request.Params)), nil
 	}
 	if request.DryRun {
 		err = s.view(ctx, c, auth.Operator, func(tx *store.Tx) error {

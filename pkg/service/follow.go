@@ -12,7 +12,7 @@ import (
 // a run and go to its page in one request. It stores the wish and returns the
 // run's number. ServeRun, or else the next tick, starts it.
 func (s *Service) RequestRun(ctx context.Context, c Caller, name string) (number int64, err error) {
-	_, number, err = s.requestRun(ctx, c, name, 0)
+	_, number, err = s.requestRun(ctx, c, name, wish{})
 	return number, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
@@ -26,21 +27,39 @@ type Started struct {
 	Finished *task.Run
 }
 
+// wish is what somebody asks of a manual run. The zero value is a run for now, with the defaults.
+type wish struct {
+	slot   task.Time
+	values map[string]string
+	// again is the run to repeat, and the rest is what that stood on.
+	again   int64
+	parents []task.ParentRun
+	inputs  map[string]string
+}
+
 // RunTask asks for a run and, if this node can take it now, runs it.
-func (s *Service) RunTask(ctx context.Context, c Caller, name string, params api.RunTaskParams) (Started, error) {
+func (s *Service) RunTask(
+	ctx context.Context, c Caller, name string, params api.RunTaskParams, request api.RunRequest,
+) (Started, error) {
 	if err := c.Require(auth.Operator); err != nil {
 		return Started{}, err
 	}
 	if s.engine.Draining() {
 		return Started{}, engine.ErrDraining
 	}
-	var slot task.Time
+	w := wish{values: request.Params, again: request.Again}
 	if params.Slot != nil {
-		if slot = task.At(*params.Slot); slot <= 0 || params.Slot.UTC().Year() > 9999 {
+		w.slot = task.At(*params.Slot)
+		if w.slot <= 0 || params.Slot.UTC().Year() > 9999 {
 			return Started{}, badRequest("slot must be after the start of 1970 and before the year 10000")
 		}
 	}
-	t, number, err := s.requestRun(ctx, c, name, slot)
+	if w.again != 0 {
+		if err := s.repeat(ctx, c, name, &w); err != nil {
+			return Started{}, err
+		}
+	}
+	t, number, err := s.requestRun(ctx, c, name, w)
 	if err != nil {
 		return Started{}, err
 	}
@@ -59,13 +78,47 @@ func (s *Service) RunTask(ctx context.Context, c Caller, name string, params api
 	return started, err
 }
 
-func (s *Service) requestRun(ctx context.Context, c Caller, name string, slot task.Time) (t *task.Task, number int64, err error) {
+func (s *Service) requestRun(
+	ctx context.Context, c Caller, name string, w wish,
+) (t *task.Task, number int64, err error) {
 	t, err = s.operate(ctx, c, "task.run", name, func(now task.Time, t *task.Task) (string, error) {
-		start, err := t.RequestRun(now, slot, nil, c.Name)
+		if err := checkValues(t, w.values); err != nil {
+			return "", err
+		}
+		start, err := t.RequestRun(now, w.slot, w.values, c.Name)
+		if err != nil {
+			return "", err
+		}
 		number = start.Number
-		return fmt.Sprintf("run #%d for slot %s", number, start.Slot.Std().Format(time.RFC3339)), err
+		queued := t.QueuedAs(number)
+		if len(w.parents) > 0 {
+			queued.Parents, queued.Inputs = w.parents, w.inputs
+		}
+		detail := fmt.Sprintf("run #%d for slot %s", number, start.Slot.Std().Format(time.RFC3339))
+		if w.again != 0 {
+			detail += fmt.Sprintf(", repeating #%d", w.again)
+		}
+		return detail + withValues(w.values), nil
 	})
 	return t, number, err
+}
+
+// checkValues refuses values that the task cannot run with. A task that cannot
+// be read is left for its rules to refuse.
+func checkValues(t *task.Task, values map[string]string) error {
+	err := t.Spec.CheckValues(values)
+	if err == nil || t.Unreadable != nil {
+		return nil
+	}
+	return badRequest("task %q cannot run: %v", t.Spec.Name, err)
+}
+
+// withValues is the end of an audit entry.
+func withValues(values map[string]string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return ", with " + strings.Join(task.PairsOf(values), " ")
 }
 
 // beginServing opens a tick for one task. It takes its turn, since it sweeps first.
@@ -117,7 +170,8 @@ func (s *Service) lookUp(ctx context.Context, pending api.PendingRun, wait bool)
 		started.Why = t.Why(cluster)
 		if t.QueuedAs(pending.Number) != nil {
 			if t.Status() == task.StatusRunning {
-				started.State, started.Why = api.PendingStateQueued, "It starts when the task's present run ends. "+started.Why
+				started.State = api.PendingStateQueued
+				started.Why = "It starts when the task's present run ends. " + started.Why
 			}
 			return nil
 		}

@@ -94,7 +94,7 @@ func TestOverviewShowsWhatFailedAndWhatIsNext(t *testing.T) {
 		{Name: "later", Command: "true", Schedule: "@at 2201-01-01T00:00:00Z"},
 		{Name: "sooner", Command: "true", Schedule: "@at 2200-01-01T00:00:00Z"},
 	}}))
-	must(n.RunTask(ctx, admin, "broken", api.RunTaskParams{}))
+	must(n.RunTask(ctx, admin, "broken", api.RunTaskParams{}, api.RunRequest{}))
 
 	o := must(n.Overview(ctx, admin, 5))
 	var runs, failures int64

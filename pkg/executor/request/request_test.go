@@ -146,7 +146,7 @@ func TestRequestFailsWithAReasonThatAnyoneMayRead(t *testing.T) {
 		url + "/garbage":          "not valid HTTP",
 		url + "/cut":              "closed the connection",
 		url + "/upgrade":          "HTTP 101",
-		url + "/%zz":              "not a valid http or https URL",
+		url + "/\x01":             "not a valid http or https URL",
 		url + "/${secret:ABSENT}": "secret ABSENT is missing",
 		untrusted.URL:             "certificate",
 	} {
