@@ -20,12 +20,12 @@ func TestChainWaitsForEveryParentAcrossNodesAndACrash(t *testing.T) {
 		a.run("orders")
 		a.apply(`tasks: [{name: orders, description: applied again, command: "true"}]`)
 		a.Kill()
-		same(t, "why", b.task("load").Why, "It is waiting for prices to succeed.")
+		says(t, b.task("load").Why, "It is waiting for prices to succeed for slot ")
 
 		b.awaitDue("prices")
 		b.tick()
 		parent, child := b.runs("prices")[0], b.runs("load")
-		if len(child) == 0 || child[0].Cause != task.ByChain || !child[0].Slot.Equal(parent.Slot) {
+		if len(child) == 0 || child[0].Cause != task.ByChain || child[len(child)-1].Parents[1].Number != parent.Number {
 			t.Fatalf("the tick that ran %+v left its child at %+v", parent, child)
 		}
 

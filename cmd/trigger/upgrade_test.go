@@ -71,7 +71,11 @@ func (c *cluster) fingerprints() map[string]string {
 			for i, value := range values {
 				text := string(*value.(*sql.RawBytes))
 				if names[i] == "state" { // its fields may come in another order
-					text = fmt.Sprint(decode[any](c.t, text))
+					state := decode[map[string]any](c.t, text)
+					for _, added := range []string{"upstream", "followed", "latest"} {
+						delete(state, added)
+					}
+					text = fmt.Sprint(state)
 				}
 				fmt.Fprint(digest, text, "|")
 			}

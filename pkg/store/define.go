@@ -76,11 +76,17 @@ func (tx *Tx) Define(specs []task.Spec) error {
 	if err != nil {
 		return err
 	}
+	var chained []string
 	define := func(t *task.Task, spec *task.Spec) bool {
 		if t.Deleted && hold != nil {
 			t.Hold(tx.Now, hold.Until, hold.By, hold.Reason)
 		}
-		return t.Define(tx.Now, *spec)
+		before := chainedNames(t)
+		changed := t.Define(tx.Now, *spec)
+		if changed {
+			chained = append(append(chained, before...), chainedNames(t)...)
+		}
+		return changed
 	}
 
 	names := make([]string, len(specs))
@@ -120,7 +126,7 @@ func (tx *Tx) Define(specs []task.Spec) error {
 			return err
 		}
 	}
-	return nil
+	return tx.Relink(chained)
 }
 
 func (tx *Tx) lastTaskID() (id int64, err error) {
@@ -130,13 +136,19 @@ func (tx *Tx) lastTaskID() (id int64, err error) {
 
 // Delete turns tasks into tombstones. It needs LockDefinitions.
 func (tx *Tx) Delete(ids []int64) error {
-	return tx.Change(ids, func(t *task.Task) (bool, error) {
+	var parents []string
+	err := tx.Change(ids, func(t *task.Task) (bool, error) {
 		if t.Deleted {
 			return false, nil
 		}
+		parents = append(parents, t.Spec.Parents()...)
 		t.Delete(tx.Now)
 		return true, nil
 	})
+	if err != nil {
+		return err
+	}
+	return tx.Relink(parents)
 }
 
 // writeSpecs writes the definitions of new and edited tasks, and the states of the new.

@@ -56,7 +56,7 @@ func (tx *Tx) matching(f TaskFilter) *where {
 	case *f.Status == task.StatusFailed:
 		w.and("s.failing = 1") // also while it runs again
 	default:
-		w.and("s.status = 0")
+		w.and(isIdle)
 	}
 	if f.Overdue {
 		w.and(anyRow(isOverdue), tx.overdueArgs()...)

@@ -121,12 +121,14 @@ func checkWhole(t *testing.T, f *fixture) {
 	// Version 2 keeps a chained start in the queue.
 	dump := strings.Replace(version1Dump("sqlite"), `"chain":{"slot":1798882038000,"due":1798882038080}`,
 		`"queue":[{"slot":1798882038000,"due":1798882038080,"attempt":1,"cause":"chain"}]`, 1)
+	dump = regexp.MustCompile(`,"parents":\[.*?\]`).ReplaceAllString(dump, "")
 	stored := map[string]bool{}
 	for _, object := range regexp.MustCompile(`'\{.*?\}'`).FindAllString(dump, -1) {
 		stored[canonical(strings.Trim(object, "'"))] = true
 	}
 	for _, name := range []string{"备份", "retrying", "failing", "child", "paused", "running"} {
 		loaded := f.task(name)
+		loaded.State.ChainState = task.ChainState{} // version 2 adds it
 		for _, text := range []string{encode(&loaded.Spec), encode(&loaded.State)} {
 			if !stored[canonical(text)] {
 				t.Errorf("task %s now reads as %s", name, text)
@@ -134,6 +136,7 @@ func checkWhole(t *testing.T, f *fixture) {
 		}
 	}
 	want(t, "due, with jitter", f.task("备份").DueAt(), "1798914756201")
+	want(t, "the child's zone", f.task("child").ZoneName(), "Asia/Shanghai")
 	want(t, "tombstone", f.task("deleted").Deleted, "true")
 	want(t, "output", string(f.firstOutput("备份").Kept), "done\n")
 	run := f.runs(RunFilter{Task: f.task("failing")}, 9)[0]

@@ -93,3 +93,17 @@ func (tx *Tx) Children(name string) (children []string, err error) {
 	slices.Sort(children)
 	return children, err
 }
+
+// childIDs returns the tasks that run after any of these, in order.
+func (tx *Tx) childIDs(names []string) (ids []int64, err error) {
+	const query = "SELECT task_id FROM tickrun_links WHERE kind = ? AND value IN (?)"
+	for batch := range slices.Chunk(names, batchRows) {
+		more, err := column[int64](tx, query, linkParent, batch)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}

@@ -16,7 +16,9 @@ import (
 // claimed at, so the one index on it finds the running, the due and the overdue.
 const (
 	isRunning = "s.status = 1"
-	isFree    = "s.status <> 1"
+	// isFree leaves out a task that waits for its parents, whose due_at is when they should have come.
+	isFree = "s.status NOT IN (1, 4)"
+	isIdle = "s.status IN (0, 4) AND s.failing <> 1"
 	// hasRuns also holds for a task whose parts are running, which can itself be claimed.
 	hasRuns = "s.status IN (1, 3)"
 	// exists leaves out tombstones and parts.

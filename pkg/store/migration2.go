@@ -1,6 +1,9 @@
 package store
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -13,6 +16,8 @@ func queueRequests(tx *Tx, after int64) (reached int64, err error) {
 		var old struct {
 			Manual *task.Start `json:"manual"`
 			Chain  *task.Start `json:"chain"`
+			// Parents is for linkChains.
+			Parents []string `json:"parents"`
 		}
 		if err := decode([]byte(withUnknown("{}", t.Stored.Unknown)), &old); err != nil {
 			return false, err
@@ -28,6 +33,36 @@ func queueRequests(tx *Tx, after int64) (reached int64, err error) {
 			s.Queue = append(s.Queue, *start)
 		}
 		t.Stored.Unknown = ""
+		if len(old.Parents) > 0 && !t.Deleted && len(t.Spec.After) > 0 {
+			t.Stored.Unknown = `"parents":` + encode(old.Parents)
+		}
 		return true, nil
+	})
+}
+
+// linkChains gives the chained tasks of version 1 their place in a chain. That
+// version listed the parents that had succeeded since a task last started.
+func linkChains(tx *Tx, _ int64) (int64, error) {
+	parentsOf, err := tx.Chains()
+	if err != nil {
+		return 0, err
+	}
+	return 0, tx.relink(slices.Collect(maps.Keys(parentsOf)), func(t *task.Task, above *ancestry) {
+		var old struct {
+			Parents []string `json:"parents"`
+		}
+		above.failed(decode([]byte(withUnknown("{}", t.Stored.Unknown)), &old))
+		t.Stored.Unknown = ""
+		succeeded := map[int64]*task.SlotResult{}
+		for _, name := range old.Parents {
+			parent := above.named(name)
+			if parent == nil {
+				continue
+			}
+			if runs := above.search(parent, " AND r.outcome = ?", string(task.Succeeded)); len(runs) > 0 {
+				succeeded[parent.ID] = task.ResultOfRuns(&parent.Spec, runs[:1])
+			}
+		}
+		t.Rejoin(tx.Now, succeeded)
 	})
 }

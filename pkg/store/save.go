@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,7 +31,8 @@ func stateRow(t *task.Task, width int) []any {
 		withUnknown(encode(s), t.Stored.Unknown),
 		statusColumn(t), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
 	if width >= stateWidth {
-		row = append(row, int64(t.DueAt()), flag(s.OverdueTold), flag(s.ConsecutiveFailures > 0 && !t.Deleted && !t.IsPart()),
+		row = append(row, int64(min(t.DueAt(), t.ParentsDueAt())), flag(s.OverdueTold),
+			flag(s.ConsecutiveFailures > 0 && !t.Deleted && !t.IsPart()),
 			s.LastFailure, int64(s.LastRunAt), s.ExectimeMicros)
 	}
 	if width >= fullWidth {
@@ -42,9 +44,12 @@ func stateRow(t *task.Task, width int) []any {
 }
 
 func statusColumn(t *task.Task) int64 {
-	const partsRunning = 3 // see hasRuns
+	const partsRunning, waitsForParents = 3, 4 // see hasRuns and isFree
 	if t.State.PartsRunning > 0 {
 		return partsRunning
+	}
+	if t.ParentsDueAt() != task.Never {
+		return waitsForParents
 	}
 	return int64(t.Status())
 }
@@ -59,9 +64,11 @@ func (tx *Tx) Change(ids []int64, change func(*task.Task) (changed bool, err err
 			return err
 		}
 		var changed []*task.Task
+		above := tx.ancestry(nil)
 		for _, t := range tasks {
+			t.Ancestry = above
 			ok, err := change(t)
-			if err != nil {
+			if err := cmp.Or(above.err, err); err != nil {
 				return err
 			}
 			if ok {

@@ -41,13 +41,15 @@ func (t *Task) slotDueAt() Time {
 // requestDueAt is when the earliest start outside the schedule is due.
 func (t *Task) requestDueAt() Time {
 	s, due := &t.State, Never
-	for _, start := range s.Queue {
-		due = min(due, start.Due)
+	for i := range s.Queue {
+		if t.mayStart(&s.Queue[i]) {
+			due = min(due, s.Queue[i].Due)
+		}
 	}
 	if s.Retry != nil {
 		return min(due, s.Retry.Due)
 	}
-	if s.Backfill != nil && t.Spec.IsEnabled() && !t.hasRound(ByBackfill) {
+	if s.Backfill != nil && !s.Backfill.Held && t.Spec.IsEnabled() && !t.hasRound(ByBackfill) {
 		due = min(due, max(s.Backfill.Due, t.PausedUntil()))
 	}
 	return due
@@ -74,7 +76,7 @@ func (t *Task) NextRunAt(now Time) Time {
 // OverdueAt is when the task will count as overdue unless it starts, or Never.
 // Time spent behind its own run does not count.
 func (t *Task) OverdueAt() Time {
-	due := min(t.slotDueAt(), t.requestDueAt())
+	due := min(t.slotDueAt(), t.requestDueAt(), t.ParentsDueAt())
 	s := &t.State
 	unawaited := t.IsPart() && len(s.Queue) > 0 && s.Queue[0].Round == 0
 	if s.Current != nil || due == Never || s.Retiring || t.isFull() || unawaited {
@@ -130,7 +132,7 @@ func (t *Task) Claim(now Time, holder Holder) bool {
 		whole.State.PartsRunning++
 		s.Unreported, whole.State.Unreported = s.Unreported+whole.State.Unreported, 0
 	} else if start.Attempt == 1 {
-		t.startedAnew()
+		t.startedAnew(start)
 	}
 	start.Number, start.Due = 0, min(start.Due, now)
 	start.Values = t.Spec.valuesOf(start)
@@ -158,7 +160,7 @@ func (t *Task) takeStart(slots slots, now Time) *Start {
 	if t.requestDueAt() > now {
 		return nil
 	}
-	if start := t.takeChained(now); start != nil {
+	if start := t.takeChained(now); start != nil || t.requestDueAt() > now {
 		return start
 	}
 	if t.State.Retry != nil {
@@ -194,8 +196,8 @@ func (t *Task) StopAt() (Time, string) {
 		return f.Due, f.Stop
 	case t.Spec.Overlap != OverlapReplace || t.IsPart():
 		return 0, ""
-	case t.Queued(ByChain) != nil:
-		return t.Queued(ByChain).Due, "replaced by a chained run"
+	case t.replacement() != nil:
+		return t.replacement().Due, "replaced by a chained run"
 	case t.slotDueAt() > f.StartedAt && t.slotDueAt() != Never:
 		// A slot that was waiting before this run began, as in a catch-up,
 		// takes its turn instead.

@@ -35,7 +35,7 @@ func (t *Task) deal(slots slots, now Time) {
 		if start == nil {
 			return
 		}
-		t.startedAnew()
+		t.startedAnew(start)
 		t.dealStart(now, *start, part)
 	}
 }
@@ -79,6 +79,9 @@ func (t *Task) dealStart(now Time, start Start, part func(name string) *Task) {
 	}
 	if len(awaited)+len(away) == 0 {
 		t.countMissed(1)
+	}
+	if round == 0 {
+		t.giveVerdict(&start, Conclusion{Error: "no node was there for it"})
 	}
 }
 
@@ -131,7 +134,9 @@ func (t *Task) dealDueAt() Time {
 	return Never
 }
 
-func isRegular(s *Start) bool { return s.Cause == BySchedule || s.Cause == ByChain }
+func isRegular(s *Start) bool { return s.Cause == BySchedule || s.Cause == ByChain && !s.isRequested() }
+
+func isSlot(s *Start) bool { return s.Cause == BySchedule || isChainedSlot(s) }
 
 // receive queues a start in a part, under the task's overlap and missed.
 func (t *Task) receive(now Time, start Start) {
@@ -164,10 +169,10 @@ func (t *Task) receive(now Time, start Start) {
 // skipDealt is skipOutlasted for a part.
 func (t *Task) skipDealt(now Time, duration time.Duration) {
 	f := t.State.Current
-	if f.Cause != BySchedule || t.waitsForRun() {
+	if !isSlot(&f.Start) || t.waitsForRun() {
 		return
 	}
-	outlasted := t.dequeue(func(s *Start) bool { return s.Cause == BySchedule && s.Slot <= f.Slot.Add(duration) })
+	outlasted := t.dequeue(func(s *Start) bool { return isSlot(s) && s.Slot <= f.Slot.Add(duration) })
 	for _, start := range outlasted {
 		t.Owner.partEnded(now, t, &start, Canceled, "")
 	}
@@ -185,7 +190,7 @@ func (t *Task) missDealt(now Time, matches func(*Start) bool) {
 		if start.Round != 0 {
 			t.Owner.partEnded(now, t, &start, outcome, "no node started it")
 		}
-		if isRegular(&start) {
+		if isRegular(&start) || start.Cause == ByChain {
 			t.State.Unreported++
 			t.Owner.State.Missed++
 			t.Owner.Effects.Missed++
@@ -196,11 +201,11 @@ func (t *Task) missDealt(now Time, matches func(*Start) bool) {
 // takeDealt is takeStart for a part.
 func (t *Task) takeDealt(now Time) *Start {
 	if limit := t.maxLateness(); limit > 0 {
-		t.missDealt(now, func(s *Start) bool { return s.Cause == BySchedule && now.Sub(s.Due) > limit })
+		t.missDealt(now, func(s *Start) bool { return isSlot(s) && now.Sub(s.Due) > limit })
 	}
 	s := &t.State
-	if len(s.Queue) > 0 {
-		start := t.takeQueued(s.Queue[0].Cause)
+	if i := slices.IndexFunc(s.Queue, func(s Start) bool { return t.mayStart(&s) }); i >= 0 {
+		start := &t.dequeue(func(queued *Start) bool { return queued == &s.Queue[i] })[0]
 		start.Number = t.Owner.takePromise(start.Round, s.Number)
 		return start
 	}

@@ -38,9 +38,6 @@ func (t *Task) Define(now Time, spec Spec) bool {
 		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
 	}
 	t.Spec = spec
-	if len(spec.After)+len(spec.AfterFailure) == 0 {
-		t.State.ParentPeriod = 0
-	}
 	t.dropSurplusRetry(now)
 	t.redefineParts(now, &before)
 	return true
@@ -63,6 +60,6 @@ func (t *Task) Delete(now Time) {
 	if s.Current != nil {
 		s.Current.Orphaned = true
 	}
-	s.Queue, s.Parents, s.Backfill, s.Pause, s.Hold = nil, nil, nil, nil, nil
+	s.Queue, s.ChainState, s.Backfill, s.Pause, s.Hold = nil, ChainState{}, nil, nil, nil
 	s.Problem, s.Postponed, s.ConsecutiveFailures, s.FailureTold = "", 0, 0, false
 }

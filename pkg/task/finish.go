@@ -47,6 +47,7 @@ func (t *Task) Finish(now Time, end Ending) {
 			t.skipDealt(now, end.Exectime)
 		} else if slots, err := t.slots(); err == nil {
 			t.skipOutlasted(slots, end.Exectime)
+			t.skipOutlastedChained(end.Exectime)
 		}
 	}
 

@@ -77,24 +77,6 @@ func TestNotificationsMarkChangesOnly(t *testing.T) {
 	}
 }
 
-func TestChainWaitsForEveryParentSinceItsLastStart(t *testing.T) {
-	s := tell(t, Spec{After: []string{"a", "b"}, AfterFailure: []string{"c"}})
-	success, failure := Verdict{Slot: clock("11:00:00")}, Verdict{Slot: clock("10:00:00"), Failed: true}
-	s.Hear(s.now, "a", success)
-	s.Hear(s.now, "a", success)
-	s.Hear(s.now, "b", failure)
-	s.Hear(s.now, "c", success)
-	s.expect(s.claim(), "nothing")
-	s.Hear(s.now, "b", success)
-	s.expect(s.claim(), "chain 11:00:00 attempt 1 missed 0")
-
-	s.Hear(s.now, "c", failure) // while it runs
-	s.finish(Succeeded)
-	s.expect(s.FollowsOn(s.now), "true")
-	s.expect(s.claim(), "chain 10:00:00 attempt 1 missed 0")
-	s.expect(s.AwaitedParents(), "[a b]")
-}
-
 func TestBackfillRunsInOrderBehindRetriesAndPauses(t *testing.T) {
 	s := tell(t, Spec{Schedule: "0 * * * *", Retries: 1, RetryDelay: Duration(time.Second)})
 	_, err := s.StartBackfill(s.now, clock("08:00:00"), clock("12:00:01"))

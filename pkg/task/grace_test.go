@@ -55,8 +55,8 @@ func TestChainedTaskIsNextDueOnePeriodOfItsParentLater(t *testing.T) {
 	parent.at("12:00:00").claim()
 	parent.at("12:02:00").finish(Succeeded)
 	for _, name := range []string{"child", "grandchild"} {
-		s := tell(t, Spec{After: []string{"parent"}})
-		s.Hear(s.at("12:02:00").now, "parent", parent.Effects.Verdicts[0])
+		s := parent.child(Spec{})
+		s.at("12:02:00").hear(parent)
 		s.claim()
 		s.expect(name+" "+s.graceEnd("12:02:00"), name+" 12:07:00")
 		s.finish(Succeeded)
@@ -71,5 +71,5 @@ func TestLateSuccessTakesThePlaceOfARetry(t *testing.T) {
 	lost.LateOutcome = Failed
 	s.expect([]any{s.HearLate(s.now, &lost), hms(s.DueAt())}, "[false 12:00:10]")
 	lost.LateOutcome = Succeeded
-	s.expect([]any{s.HearLate(s.now, &lost), hms(s.DueAt()), s.Effects.Verdicts[0].Failed}, "[true 13:00:00 false]")
+	s.expect([]any{s.HearLate(s.now, &lost), hms(s.DueAt()), s.Effects.Verdicts[0].Outcome}, "[true 13:00:00 succeeded]")
 }

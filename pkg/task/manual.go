@@ -10,7 +10,8 @@ import (
 const MaxManualRuns = 100
 
 // RequestRun asks for a manual run, and returns it with the number that it will
-// have. A zero slot means now. It works on paused and disabled tasks too.
+// have. A zero slot means now, or in a chain the slot that slotToRepeat gives. It
+// works on paused and disabled tasks too.
 func (t *Task) RequestRun(now, slot Time, values map[string]string, by string) (Start, error) {
 	s := &t.State
 	if _, err := t.slots(); err != nil {
@@ -23,12 +24,41 @@ func (t *Task) RequestRun(now, slot Time, values map[string]string, by string) (
 		t.Stop("replaced by a run that " + by + " started")
 	}
 	if slot == 0 {
-		slot = At(now.Std().Truncate(time.Second))
+		slot = cmp.Or(t.slotToRepeat(), At(now.Std().Truncate(time.Second)))
 	}
 	start := Start{Slot: slot, Due: now, Attempt: 1, Cause: ByHand, Number: t.NextNumber(), Values: values}
+	if s.Upstream != nil && t.Spec.Schedule == "" {
+		basis, _ := t.basisFor(slot)
+		start.Parents, start.Inputs = basis.Parents, basis.Inputs
+	}
 	t.enqueue(start)
 	s.Promised, s.Postponed = start.Number, 0
 	return start, nil
+}
+
+// slotToRepeat is the slot that a parent has failed, or the latest that a child's
+// parents have all succeeded for. It is zero for any other task.
+func (t *Task) slotToRepeat() Time {
+	s := &t.State
+	if t.Spec.Schedule != "" {
+		switch {
+		case !s.Followed:
+		case s.Retry != nil && s.Retry.Cause == BySchedule:
+			return s.Retry.Slot
+		case s.Latest != nil && (s.Latest.Outcome.IsFailure() || s.Latest.Outcome == Canceled):
+			return s.Latest.Slot
+		}
+		return 0
+	}
+	if s.Upstream != nil && s.Upstream.Basis != nil {
+		return s.Upstream.Basis.Slot
+	}
+	if lead := s.Upstream.lead(); lead != nil {
+		if basis, whole := t.basisFor(t.slotsOf(lead).latest(lead.Settled)); whole {
+			return basis.Slot
+		}
+	}
+	return 0
 }
 
 func (t *Task) roomForManualRun(now Time) error {
@@ -93,7 +123,9 @@ func (t *Task) Cancel(now Time, number int64, by string) (stopped []Run, err err
 			row.giveUpRetry(now)
 			dropped = true
 		}
-		isMeant := func(s *Start) bool { return s.Cause == ByHand && (means(s.Number) || round != 0 && s.Round == round) }
+		isMeant := func(s *Start) bool {
+			return s.Cause == ByHand && (means(s.Number) || round != 0 && s.Round == round)
+		}
 		for _, start := range row.dequeue(isMeant) {
 			dropped = true
 			if row.IsPart() {

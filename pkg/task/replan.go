@@ -32,9 +32,13 @@ func (t *Task) replan(now Time, change func()) {
 		t.placeWaiting(s, waiting, now, after)
 	}
 	if !t.Active(now) {
+		t.leaveChain()
 		t.giveUpRetry(now)
-		t.dequeue(causedBy(ByChain))
 		t.restParts(now)
+	}
+	t.nudgeChildren()
+	if t.Ancestry != nil && t.Version == t.Stored.Version {
+		t.Decide(now) // after an edit, Link does
 	}
 	t.State.OverdueTold = false
 }

@@ -75,14 +75,18 @@ func TestRewoundRetryKeepsItsBackoffAndSkipsNoSlot(t *testing.T) {
 }
 
 func TestRewindBringsWaitingStartsBack(t *testing.T) {
+	parent := tell(t, Spec{})
 	for cause, ask := range map[Cause]func(*story){
-		ByHand:  func(s *story) { _, _ = s.RequestRun(s.now, 0, nil, "ops") },
-		ByChain: func(s *story) { s.Hear(s.now, "parent", Verdict{Slot: s.now}) },
+		ByHand: func(s *story) { _, _ = s.RequestRun(s.now, 0, nil, "ops") },
+		ByChain: func(s *story) {
+			parent.giveVerdict(&Start{Slot: s.now, Cause: ByHand}, Conclusion{Outcome: Succeeded})
+			s.hear(parent)
+		},
 		ByBackfill: func(s *story) {
 			_, _ = s.StartBackfill(s.now, clock("00:00:00").Add(-4*year), clock("00:00:00"))
 		},
 	} {
-		s := tell(t, Spec{Schedule: "0 0 29 2 *", After: []string{"parent"}})
+		s := parent.child(Spec{Schedule: "0 0 29 2 *"})
 		s.ahead(8*time.Hour, func() { ask(s) })
 		s.rewind()
 		s.expect(s.DueAt() == s.now, "true")

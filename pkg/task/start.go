@@ -20,6 +20,8 @@ type Start struct {
 	// Parents are the runs that it stands on, and Inputs the outputs of those and their ancestors.
 	Parents []ParentRun       `json:"parents,omitempty"`
 	Inputs  map[string]string `json:"inputs,omitempty"`
+	// Origin is set on a chained start that is not the regular one of its slot.
+	Origin *Origin `json:"origin,omitempty"`
 }
 
 // again is the next attempt after the run with this number.
@@ -69,10 +71,6 @@ func (t *Task) dequeue(matches func(*Start) bool) (removed []Start) {
 	}
 	t.State.Queue = kept
 	return removed
-}
-
-func causedBy(cause Cause) func(*Start) bool {
-	return func(s *Start) bool { return s.Cause == cause }
 }
 
 // takeQueued removes the first start that has this cause, and returns it or nil.

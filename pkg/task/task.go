@@ -30,6 +30,8 @@ type Task struct {
 	// Parts are loaded with a task that NeedsParts, and Nodes for its claim.
 	Parts []*Task
 	Nodes []Node
+	// Ancestry is set on a task that is being changed.
+	Ancestry Ancestry
 }
 
 // Stored is what the store last saw of a task, by which it guards its writes.

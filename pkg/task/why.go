@@ -81,8 +81,10 @@ func (t *Task) Why(c *Cluster) string {
 	limit, full := c.FullGroups[t.Spec.Group]
 	absent := t.whyNoNodeIsThere(c)
 	switch {
+	case due > now && s.Backfill != nil && s.Backfill.Held:
+		return "Its backfill waits for the tasks after it to finish a slot, before it starts the next."
 	case due == Never:
-		return t.whyNothingIsDue()
+		return t.whyNothingIsDue(now)
 	case due <= now && full:
 		return fmt.Sprintf("It is due, but its group %q is full (limit %d).", t.Spec.Group, limit)
 	case due <= now && absent != "":
@@ -90,13 +92,16 @@ func (t *Task) Why(c *Cluster) string {
 	case c.LastTick == 0:
 		return "No tick has come yet; start trigger with --self-tick, or have a scheduler POST /tick every minute."
 	case !c.Ticking():
-		return fmt.Sprintf("No tick has come for %s; start trigger with --self-tick, or check the scheduler that should POST /tick.", roughly(now.Sub(c.LastTick)))
+		return fmt.Sprintf("No tick has come for %s; start trigger with --self-tick, "+
+			"or check the scheduler that should POST /tick.", roughly(now.Sub(c.LastTick)))
 	case absent != "":
 		return fmt.Sprintf("It is due in %s, but no node could take it now: %s.", roughly(due.Sub(now)), absent)
 	case due <= now:
-		return fmt.Sprintf("It has been due for %s, and waits for a tick on a node that has room and budget for it.", roughly(now.Sub(due)))
+		return fmt.Sprintf("It has been due for %s, and waits for a tick on a node that has room and budget for it.",
+			roughly(now.Sub(due)))
 	case s.Retry != nil && s.Retry.Due == due:
-		return fmt.Sprintf("Run #%d did not succeed; attempt %d of %d follows its backoff, in %s.", s.Number, s.Retry.Attempt, t.Spec.Retries+1, roughly(due.Sub(now)))
+		return fmt.Sprintf("Run #%d did not succeed; attempt %d of %d follows its backoff, in %s.",
+			s.Number, s.Retry.Attempt, t.Spec.Retries+1, roughly(due.Sub(now)))
 	}
 	return fmt.Sprintf("Its next slot is in %s.", roughly(due.Sub(now)))
 }
@@ -223,12 +228,10 @@ func (t *Task) whyInactive(now Time) string {
 	return sentence + "."
 }
 
-func (t *Task) whyNothingIsDue() string {
-	switch awaited := t.AwaitedParents(); {
-	case len(awaited) > 0:
-		return "It is waiting for " + strings.Join(awaited, " and ") + " to succeed."
-	case len(t.Spec.AfterFailure) > 0:
-		return "It is waiting for " + strings.Join(t.Spec.AfterFailure, " or ") + " to fail."
+func (t *Task) whyNothingIsDue(now Time) string {
+	switch {
+	case t.State.Upstream != nil:
+		return t.whyParents(now)
 	case t.Spec.Schedule != "":
 		return "Its schedule has no slot left."
 	}

@@ -23,3 +23,4 @@ ALTER TABLE tickrun_nodes ADD COLUMN joined_at BIGINT NOT NULL DEFAULT 0;
 INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
 
 GO queueRequests;
+GO linkChains;
