@@ -224,7 +224,7 @@ paths:
       parameters:
         - name: slot
           in: query
-          description: The run's slot. By default, this second.
+          description: The run's slot. By default this second, but for a failed parent its failed slot, and for a child its latest.
           schema: {type: string, format: date-time}
         - $ref: "#/components/parameters/Wait"
       requestBody:
@@ -969,6 +969,29 @@ components:
         problem: {type: string, description: "Its definition cannot be read, or no node can run it."}
         why: {type: string, description: "Why it is or is not running, in a sentence."}
         children: {type: array, items: {type: string}, description: Tasks that follow this one. Not given in lists.}
+        chain: {$ref: "#/components/schemas/Chain"}
+    Chain:
+      type: object
+      description: A task with its ancestors and descendants. Not given in lists, or for a task in no chain.
+      required: [steps, truncated]
+      properties:
+        steps: {type: array, items: {$ref: "#/components/schemas/ChainStep"}, description: "The nearest 100 tasks, parents first."}
+        truncated: {type: boolean, description: The chain has more tasks.}
+    ChainStep:
+      type: object
+      required: [task, state]
+      properties:
+        task: {type: string}
+        after: {type: array, items: {type: string}}
+        after_failure: {type: array, items: {type: string}}
+        state:
+          type: string
+          description: >-
+            How its latest slot stands: a run's outcome, `waiting` for a parent, `due`, `retrying`, `skipped`,
+            or `idle` before its first.
+        slot: {type: string, format: date-time}
+        number: {type: integer, format: int64, description: "The slot's run, if it has one."}
+        detail: {type: string, description: "What it waits for, or why it failed or was skipped."}
     Part:
       type: object
       required: [name, status, consecutive_failures]
@@ -1147,6 +1170,17 @@ components:
         to: {type: string, format: date-time}
         count: {type: integer, format: int64, description: Slots in all.}
         remaining: {type: integer, format: int64, description: Slots not yet started.}
+        descendants:
+          type: array
+          description: The tasks that it leads to, parents first. Given only when it is counted or started.
+          items: {$ref: "#/components/schemas/BackfillDescendant"}
+    BackfillDescendant:
+      type: object
+      required: [task, runs, unrecorded]
+      properties:
+        task: {type: string}
+        runs: {type: integer, format: int64, description: "Its slots that run, if all before them succeed."}
+        unrecorded: {type: integer, format: int64, description: "Its slots that are skipped, as a parent outside the backfill has no recorded success for them."}
 
     ApplyResult:
       type: object

@@ -8,6 +8,7 @@ import (
 
 func init() {
 	scheduled := []string{"schedule"}
+	hasSlots := []string{"schedule", "after", "after_failure"}
 	declare(Field{
 		Path: "schedule", Topic: TopicBasics, Visible: true,
 		Help:  "Cron fields, a macro such as @daily, '@every 90s' or '@at TIME'.",
@@ -16,7 +17,7 @@ func init() {
 		checkText: func(v *validator, path, text string) bool { return v.text(path, text, maxLineSize) },
 		check:     checkSchedule,
 	}, Field{
-		Path: "timezone", Label: "Time zone", Topic: TopicBasics, Visible: true, Needs: scheduled,
+		Path: "timezone", Label: "Time zone", Topic: TopicBasics, Visible: true, Needs: hasSlots,
 		Help: "The schedule's zone, such as Europe/Berlin.", Default: "UTC", Example: "Europe/Berlin",
 		check: checkTimezone,
 	}, Field{
@@ -31,7 +32,7 @@ func init() {
 		Help: "Only slots before this run.", Example: "2028-03-01T09:00:00+08:00",
 		check: checkEnd,
 	}, Field{
-		Path: "missed", Label: "Missed slots", Topic: TopicSlots, Visible: true, Needs: scheduled,
+		Path: "missed", Label: "Missed slots", Topic: TopicSlots, Visible: true, Needs: hasSlots,
 		Help: "What becomes of slots that no tick started on time.", Default: string(MissedOnce),
 		Choices: []Choice{
 			choice(MissedOnce, "run the latest"),
@@ -39,7 +40,7 @@ func init() {
 			choice(MissedAll, "run them in order"),
 		},
 	}, Field{
-		Path: "max_lateness", Topic: TopicSlots, Visible: true, Needs: scheduled,
+		Path: "max_lateness", Topic: TopicSlots, Visible: true, Needs: hasSlots,
 		Help: "A slot later than this is missed.", Example: "10m",
 	})
 }
