@@ -199,9 +199,6 @@ func (t *Task) ValueOf(reference secret.Piece) (string, error) {
 	return start.Values[reference.Name], nil
 }
 
-// ZoneName is the zone of the task's dates.
-func (t *Task) ZoneName() string { return t.Spec.Timezone }
-
 // PairsOf writes values as NAME="value", by name, so that each stays on its line.
 func PairsOf(values map[string]string) (pairs []string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
