@@ -599,7 +599,7 @@ components:
           type: string
           maxLength: 4096
         timezone:
-          description: "The schedule's zone, such as Europe/Berlin. Default: UTC. Needs schedule."
+          description: "The schedule's zone, such as Europe/Berlin. Default: UTC. Needs schedule, after or after_failure."
           type: string
           maxLength: 4096
         calendar:
@@ -808,11 +808,11 @@ components:
           type: string
           example: "30m"
         missed:
-          description: "What becomes of slots that no tick started on time. Default: once. Needs schedule."
+          description: "What becomes of slots that no tick started on time. Default: once. Needs schedule, after or after_failure."
           type: string
           enum: [once, skip, all]
         max_lateness:
-          description: "A slot later than this is missed. With a unit, from 1ms to 365d. Needs schedule."
+          description: "A slot later than this is missed. With a unit, from 1ms to 365d. Needs schedule, after or after_failure."
           type: string
           example: "10m"
         overlap:

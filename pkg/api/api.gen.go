@@ -205,12 +205,25 @@ type AuditPage struct {
 // Backfill `from` (inclusive) and `to` (exclusive) bound the slots not yet started.
 type Backfill struct {
 	// Count Slots in all.
-	Count int64     `json:"count"`
-	From  time.Time `json:"from"`
+	Count int64 `json:"count"`
+
+	// Descendants The tasks that it leads to, parents first. Given only when it is counted or started.
+	Descendants []BackfillDescendant `json:"descendants,omitempty,omitzero"`
+	From        time.Time            `json:"from"`
 
 	// Remaining Slots not yet started.
 	Remaining int64     `json:"remaining"`
 	To        time.Time `json:"to"`
+}
+
+// BackfillDescendant defines model for BackfillDescendant.
+type BackfillDescendant struct {
+	// Runs Its slots that run, if all before them succeed.
+	Runs int64  `json:"runs"`
+	Task string `json:"task"`
+
+	// Unrecorded Its slots that are skipped, as a parent outside the backfill has no recorded success for them.
+	Unrecorded int64 `json:"unrecorded"`
 }
 
 // BackfillRequest defines model for BackfillRequest.
@@ -269,6 +282,32 @@ type Cancellation struct {
 	// Number The run that was told to stop. Absent if one was only waiting.
 	Number int64  `json:"number,omitempty,omitzero"`
 	Task   string `json:"task"`
+}
+
+// Chain A task with its ancestors and descendants. Not given in lists, or for a task in no chain.
+type Chain struct {
+	// Steps The nearest 100 tasks, parents first.
+	Steps []ChainStep `json:"steps"`
+
+	// Truncated The chain has more tasks.
+	Truncated bool `json:"truncated"`
+}
+
+// ChainStep defines model for ChainStep.
+type ChainStep struct {
+	After        []string `json:"after,omitempty,omitzero"`
+	AfterFailure []string `json:"after_failure,omitempty,omitzero"`
+
+	// Detail What it waits for, or why it failed or was skipped.
+	Detail string `json:"detail,omitempty,omitzero"`
+
+	// Number The slot's run, if it has one.
+	Number int64     `json:"number,omitempty,omitzero"`
+	Slot   time.Time `json:"slot,omitempty,omitzero"`
+
+	// State How its latest slot stands: a run's outcome, `waiting` for a parent, `due`, `retrying`, `skipped`, or `idle` before its first.
+	State string `json:"state"`
+	Task  string `json:"task"`
 }
 
 // Channel For roles below admin, `[hidden]` stands for the credentials and all of the URL but its host.
@@ -650,6 +689,9 @@ type TaskState struct {
 	// Backfill `from` (inclusive) and `to` (exclusive) bound the slots not yet started.
 	Backfill *Backfill `json:"backfill,omitempty"`
 
+	// Chain A task with its ancestors and descendants. Not given in lists, or for a task in no chain.
+	Chain Chain `json:"chain,omitempty,omitzero"`
+
 	// Children Tasks that follow this one. Not given in lists.
 	Children            []string `json:"children,omitempty,omitzero"`
 	ConsecutiveFailures int64    `json:"consecutive_failures"`
@@ -914,7 +956,7 @@ type CancelTaskParams struct {
 
 // RunTaskParams defines parameters for RunTask.
 type RunTaskParams struct {
-	// Slot The run's slot. By default, this second.
+	// Slot The run's slot. By default this second, but for a failed parent its failed slot, and for a child its latest.
 	Slot *time.Time `form:"slot,omitempty" json:"slot,omitempty"`
 
 	// Wait `false` answers 202 at once, for hosts that stay up.
