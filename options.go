@@ -74,7 +74,7 @@ type Options struct {
 	// Actor is whom the audit log names for Apply. The default is Node.
 	Actor string
 	// Waiting is told, often, why Open or Apply is waiting, in words that anybody
-	// may see. The error may be nil. By default the reason is logged.
+	// may see. The error, for the log alone, may be nil. By default both are logged.
 	Waiting func(reason string, err error)
 }
 

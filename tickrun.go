@@ -87,9 +87,8 @@ func Open(ctx context.Context, o Options) (*Node, error) {
 
 func (n *Node) connect(ctx context.Context) error {
 	o := &n.options
-	report := func(activity string) { o.Waiting(activity, nil) }
 	err := n.retry(ctx, func() (err error) {
-		n.store, err = store.Open(ctx, store.Options{URL: o.Database, Pool: o.Pool, Lease: o.Lease, Report: report})
+		n.store, err = store.Open(ctx, store.Options{URL: o.Database, Pool: o.Pool, Lease: o.Lease, Report: o.Waiting})
 		return err
 	})
 	if err != nil {

@@ -43,7 +43,10 @@ func copyDatabase(ctx context.Context, from, to string, progress io.Writer) erro
 		}
 	}
 	var last string
-	report := func(activity string) {
+	report := func(activity string, detail error) {
+		if detail != nil {
+			activity += "; " + detail.Error()
+		}
 		if activity != last {
 			fmt.Fprintln(progress, activity)
 		}

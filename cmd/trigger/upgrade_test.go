@@ -187,7 +187,8 @@ func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
 		a.awaitWaiting()
 		a.await("it says why", func() bool {
 			reply := a.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
-			return strings.Contains(reply, "held #1 on old-c")
+			hides(t, "a reply without a token", reply, "old-c")
+			return strings.Contains(reply, "waits for the runs of older nodes")
 		})
 		c.release()
 		a.AwaitListening()

@@ -69,7 +69,8 @@ func (m *migrator) report(runs []awaitedRun, meanwhile string) {
 	if len(runs) > named {
 		list += fmt.Sprintf(" and %d more", len(runs)-named)
 	}
-	m.store.report(fmt.Sprintf("the schema upgrade waits for runs of older nodes to end: %s; %s", list, meanwhile))
+	activity := fmt.Sprintf("the schema upgrade waits for the runs of older nodes to end (%d left)", len(runs))
+	m.store.report(activity+"; "+meanwhile, fmt.Errorf("still running: %s", list))
 }
 
 // awaitedRuns returns the longest first. It leaves out those that a sweep may

@@ -112,10 +112,10 @@ func (m *migrator) repeat(ctx context.Context, work func(*Tx, schema) (turn, err
 		var pause time.Duration
 		switch {
 		case errors.Is(err, errSchemaBusy):
-			s.report("another node is upgrading the database's schema")
+			s.report("another node is upgrading the database's schema", nil)
 			pause = migrationPoll
 		case s.contended(err):
-			s.report("the schema upgrade waits for a table that another session holds, as a backup does")
+			s.report("the schema upgrade waits for a table that another session holds, as a backup does", nil)
 			pause = lockedPause
 		case err != nil || outcome == finished:
 			return err
@@ -171,7 +171,7 @@ func (m *migrator) step(tx *Tx, found schema) (err error) {
 	steps := m.store.migrations[at.Version-1]
 	switch {
 	case at.Step < len(steps):
-		m.store.report(at.describe(len(steps) + 1))
+		m.store.report(at.describe(len(steps)+1), nil)
 		at.After, err = steps[at.Step](tx, at.After)
 		if at.After == 0 {
 			at.Step++
@@ -181,7 +181,7 @@ func (m *migrator) step(tx *Tx, found schema) (err error) {
 		err = m.store.dialect.awaitTransactions(tx)
 		at = position{Version: at.Version + 1}
 	default:
-		m.store.report(at.describe(len(steps) + 1))
+		m.store.report(at.describe(len(steps)+1), nil)
 		at.After, err = deriveColumns(tx, at.After)
 		if err == nil && at.After == 0 {
 			return tx.exec("DELETE FROM tickrun_settings WHERE name IN (?)", []string{settingUpgrade, settingFence})

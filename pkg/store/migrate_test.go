@@ -28,7 +28,8 @@ type upgrade struct {
 func beginUpgrade(t *testing.T, url string, clock func(task.Time) task.Time, later ...step) *upgrade {
 	u := &upgrade{t: t, result: make(chan error, 1)}
 	u.activity.Store(new(""))
-	s := must(connect(Options{URL: url, Clock: clock, Report: func(activity string) { u.activity.Store(&activity) }}))
+	report := func(activity string, detail error) { u.activity.Store(new(fmt.Sprint(detail, "; ", activity))) }
+	s := must(connect(Options{URL: url, Clock: clock, Report: report}))
 	if len(later) > 0 {
 		s.migrations = append(slices.Clip(migrations), later)
 	}
@@ -102,7 +103,7 @@ func TestDerivedColumnsAreRewrittenInBatchesThatResume(t *testing.T) {
 
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		s := must(connect(Options{URL: f.url, Report: func(activity string) {
+		s := must(connect(Options{URL: f.url, Report: func(activity string, _ error) {
 			if strings.Contains(activity, "past row") {
 				stop()
 			}
@@ -161,7 +162,7 @@ func TestFenceOfVersion1StandsOnlyForShortRuns(t *testing.T) {
 		mayClaim := func() bool { return ask(db, "SELECT COUNT(placement) FROM tickrun_states") == "7" }
 
 		u := beginUpgrade(t, url, clock)
-		u.awaitSaying("running #1 on a; no other run starts")
+		u.awaitSaying("running #1 on a; " + oneLeft + "; no other run starts")
 		testkit.Eventually(t, "claims are held back", func() bool { return !mayClaim() })
 		u.stop()
 		want(t, "stopped", errors.Is(<-u.result, context.Canceled), "true")
@@ -170,7 +171,7 @@ func TestFenceOfVersion1StandsOnlyForShortRuns(t *testing.T) {
 		u = beginUpgrade(t, url, clock)
 		testkit.Eventually(t, "claims are held back", func() bool { return !mayClaim() })
 		now.Add(longRun.Milliseconds())
-		u.awaitSaying("running #1 on a; older nodes keep working")
+		u.awaitSaying("running #1 on a; " + oneLeft + "; older nodes keep working")
 		testkit.Eventually(t, "claims go on beside a long run", mayClaim)
 
 		// Its node dies, and the run is left to the sweep.
@@ -218,7 +219,7 @@ func TestTaskThatUsuallyRunsLongRaisesNoFence(t *testing.T) {
 		f.due(minutely("backup"))
 		f.change("backup", func(t *task.Task) { t.State.ExectimeMicros = time.Hour.Microseconds() })
 		f.claim()
-		beginUpgrade(t, f.url, f.Store.clock, addColumn).awaitSaying("backup #1 on node; older nodes keep working")
+		beginUpgrade(t, f.url, f.Store.clock, addColumn).awaitSaying("backup #1 on node; " + oneLeft + "; older nodes keep working")
 	})
 }
 
@@ -273,3 +274,5 @@ func TestSchemaLockIsTheOneThatVersion1Takes(t *testing.T) {
 		u.awaitSuccess()
 	})
 }
+
+const oneLeft = "the schema upgrade waits for the runs of older nodes to end (1 left)"

@@ -49,8 +49,9 @@ type Options struct {
 	// Clock, if set, turns the database's time into the time to go by, so that
 	// tests can move it by hand.
 	Clock func(database task.Time) task.Time
-	// Report, if set, is told what Open is waiting for or working on, often.
-	Report func(activity string)
+	// Report, if set, is told what Open is waiting for or working on, often. Anybody
+	// may see the activity; the detail, which may be nil, is for the log.
+	Report func(activity string, detail error)
 }
 
 // Store is an open database.
@@ -59,7 +60,7 @@ type Store struct {
 	pools   pools
 	lease   time.Duration
 	clock   func(task.Time) task.Time
-	report  func(activity string)
+	report  func(activity string, detail error)
 
 	migrations [][]step
 	obsolete   obsolescence
@@ -104,7 +105,7 @@ func connect(o Options) (*Store, error) {
 	s := &Store{lease: cmp.Or(o.Lease, DefaultLease), clock: o.Clock, report: o.Report, migrations: migrations}
 	s.obsolete.seen = make(chan struct{})
 	if s.report == nil {
-		s.report = func(string) {}
+		s.report = func(string, error) {}
 	}
 	// A session that idles this long inside a transaction is ended by the
 	// server, so that a stopped node's locks are gone well within a lease.
