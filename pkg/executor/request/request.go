@@ -158,6 +158,11 @@ func (x *exchange) failure(err error) task.Result {
 		return executor.Failed(err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return executor.Failed(errHungUp)
+	// net/http exports neither of these.
+	case strings.HasSuffix(err.Error(), "http: server closed idle connection"):
+		return executor.Failed(errHungUp)
+	case strings.HasSuffix(err.Error(), "http: idle connection timeout"):
+		return executor.Failed(errors.New("this node was too busy to read the reply; the request was not sent again"))
 	}
 	return executor.Failed(errors.New("the server's reply is not valid HTTP, or its headers are too large"))
 }
