@@ -760,25 +760,25 @@ components:
             type: string
             maxLength: 64
         succeed_on:
-          description: "Only admins see all of it."
+          description: "All the exit codes or HTTP statuses that are a success. Default: 0, or any 2xx. For commands and HTTP requests only."
           type: array
-          maxItems: 64
+          maxItems: 256
           items:
             type: integer
             minimum: 0
-            maximum: 0
+            maximum: 599
         no_work_on:
-          description: "Only admins see all of it."
+          description: "The exit codes or HTTP statuses that mean that there was nothing to do. For commands and HTTP requests only."
           type: array
-          maxItems: 64
+          maxItems: 256
           items:
             type: integer
             minimum: 0
-            maximum: 0
+            maximum: 599
         background:
-          description: "Only admins see all of it."
+          description: "What becomes of the processes that the shell leaves behind. Default: wait. For commands only."
           type: string
-          maxLength: 4096
+          enum: [wait, leave]
         max_memory:
           description: "Only admins see all of it."
           type: string

@@ -43,6 +43,13 @@ func init() {
 		Help: "The account that runs it.", Default: "the node's own",
 		MaxSize: maxKeySize, Example: "www-data",
 		check: checkUser,
+	}, Field{
+		Path: "background", Topic: TopicDetails, Visible: true, Kinds: commands,
+		Help: "What becomes of the processes that the shell leaves behind.", Default: string(BackgroundWait),
+		Choices: []Choice{
+			choice(BackgroundWait, "the run lasts until they have ended"),
+			choice(BackgroundLeave, "the run ends with the shell, and they live on"),
+		},
 	})
 }
 

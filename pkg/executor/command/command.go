@@ -168,6 +168,10 @@ func (c *Kind) execute(ctx context.Context, job *executor.Job, start *launch) (t
 
 	<-over.Done()
 	switch r.Ending {
+	case byItself:
+		if start.Leave {
+			pipes.discardRest()
+		}
 	case byFailedStart:
 		return task.Result{}, startError(r.Errno, job.Spec(), start)
 	case byPermit:
@@ -179,7 +183,7 @@ func (c *Kind) execute(ctx context.Context, job *executor.Job, start *launch) (t
 func resultOf(ctx context.Context, r report, job *executor.Job) task.Result {
 	switch r.Ending {
 	case byItself:
-		return exited(r.ExitCode)
+		return exited(job.Spec(), r.ExitCode)
 	case byTimeout:
 		return executor.TimedOut(job.Timeout).Result()
 	case byCancel:
@@ -189,19 +193,22 @@ func resultOf(ctx context.Context, r report, job *executor.Job) task.Result {
 	case byShutdown:
 		return executor.ShutDown.Result()
 	default:
-		return executor.Stop{Outcome: task.Interrupted, Reason: "the node's helper process died, so the command was killed"}.Result()
+		const reason = "the node's helper process died, so the command was killed"
+		return executor.Stop{Outcome: task.Interrupted, Reason: reason}.Result()
 	}
 }
 
-func exited(code int) task.Result {
-	if code == 0 {
-		return task.Result{Outcome: task.Succeeded, ExitCode: &code}
+func exited(spec *task.Spec, code int) task.Result {
+	if outcome := spec.OutcomeOfExit(code); outcome != task.Failed {
+		return task.Result{Outcome: outcome, ExitCode: &code}
 	}
 	reason := fmt.Sprintf("exit status %d", code)
 	if name := unix.SignalName(syscall.Signal(code - signalExitBase)); name != "" {
 		reason += " (usually " + name + ")"
 	} else if code == 127 {
 		reason += " (usually a program that was not found)"
+	} else if code == 0 {
+		reason += ", which succeed_on does not list"
 	}
 	return task.Result{Outcome: task.Failed, ExitCode: &code, Error: reason}
 }

@@ -19,6 +19,8 @@ type pipes struct {
 	input     *os.File
 	theirs    []int // the other ends, in that order
 	lastBytes int   // read since the command ended
+
+	discarding bool // a goroutine has taken over the output, and closes it
 }
 
 // pipe opens a pipe of which only the node's end does not block.
@@ -91,9 +93,11 @@ func (p *pipes) closeTheirs() {
 
 func (p *pipes) close() {
 	p.closeTheirs()
-	if p.output != nil {
+	switch {
+	case p.discarding:
+	case p.output != nil:
 		p.output.Close()
-	} else {
+	default:
 		syscall.Close(p.outputFD)
 	}
 	if p.input != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/secret/blocking"
+	"github.com/tickrun/tickrun/pkg/task"
 )
 
 const defaultShell = "/bin/sh"
@@ -47,6 +48,7 @@ func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch
 	start = &launch{
 		Shell: cmp.Or(spec.Shell, defaultShell), Env: map[string]string{},
 		HasStdin: spec.Stdin != "", Deadline: instantOf(job.Deadline),
+		Leave: spec.Background == task.BackgroundLeave,
 	}
 	start.Command = keepShell(start.Shell, spec.Command)
 	if spec.User != "" {

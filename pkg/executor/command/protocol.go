@@ -63,6 +63,7 @@ type launch struct {
 	User     *syscall.Credential
 	HasStdin bool
 	Deadline instant
+	Leave    bool // the run ends with its shell
 }
 
 // ending is why a command ended.

@@ -105,7 +105,11 @@ func (s *supervisor) setSessions(c *command, sessions []int) {
 
 // isOver reports whether nothing is left of a command whose shell has exited.
 func (s *supervisor) isOver(c *command) bool {
-	if s.orphans.read() {
+	listed := s.orphans.read() // also of what is let go, lest it seem to be a later run's
+	if c.launch.Leave && c.result.Ending == byItself {
+		return true
+	}
+	if listed {
 		inDoubt := !groupIsEmpty(c.shell)
 		for _, session := range s.orphans.sessionsSince(c.forkedAt) {
 			if slices.Contains(c.sessions, session) {

@@ -133,9 +133,9 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 	}
 	defer resp.Body.Close()
 
-	result := task.Result{Outcome: task.Succeeded}
-	if resp.StatusCode/100 != 2 {
-		result = task.Result{Outcome: task.Failed, Error: statusError(resp, job.Spec().HTTP, job.Secrets)}
+	result := task.Result{Outcome: job.Spec().OutcomeOfStatus(resp.StatusCode)}
+	if result.Outcome == task.Failed {
+		result.Error = statusError(resp, job.Spec().HTTP, job.Secrets)
 	}
 	// After a 101 the body is the bare connection, which no timeout would end.
 	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
@@ -169,6 +169,9 @@ func (x *exchange) failure(err error) task.Result {
 
 func statusError(resp *http.Response, spec *task.HTTP, secrets *secret.Resolver) string {
 	reason := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	if resp.StatusCode/100 == 2 {
+		return reason + ", which succeed_on does not list"
+	}
 	location, err := resp.Location()
 	if resp.StatusCode/100 != 3 || err != nil {
 		return reason
