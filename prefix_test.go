@@ -93,7 +93,9 @@ func TestNothingLeadsOutOfThePathPrefix(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/new", "/audit", job + "/edit", job + "/backfill", job + "/runs/1", "/assets/console.js"} {
+	for _, path := range []string{
+		"/new", "/audit", job + "/edit", job + "/backfill", job + "/runs/1", "/assets/console.js",
+	} {
 		if !seen[prefix+path] {
 			t.Errorf("no link led to %s", path)
 		}

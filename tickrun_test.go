@@ -116,7 +116,9 @@ func TestBlockedLogHoldsUpNoRunAndHealthSaysSo(t *testing.T) {
 	h.await("GET /v1/status", `"kind":"stalled_log"`)
 
 	go func() { _, _ = io.Copy(io.Discard, unread) }()
-	testkit.Eventually(t, "the log flows", func() bool { return !strings.Contains(h.send("GET /v1/status"), "stalled_log") })
+	testkit.Eventually(t, "the log flows", func() bool {
+		return !strings.Contains(h.send("GET /v1/status"), "stalled_log")
+	})
 }
 
 func TestWithoutATokenNobodyGetsIn(t *testing.T) {

@@ -29,7 +29,9 @@ func TestChainWaitsForEveryParentAcrossNodesAndACrash(t *testing.T) {
 			t.Fatalf("the tick that ran %+v left its child at %+v", parent, child)
 		}
 
-		b.tickUntil("the failure is final, and prices has run again", func() bool { return b.task("alarm").Totals.Runs > 0 && b.task("prices").Totals.Runs > 1 })
+		b.tickUntil("the failure is final, and prices has run again", func() bool {
+			return b.task("alarm").Totals.Runs > 0 && b.task("prices").Totals.Runs > 1
+		})
 		for name, want := range map[string]int{"orders": 1, "load": 2, "publish": 0, "alarm": 1} {
 			same(t, "runs of "+name, len(b.runs(name)), want)
 		}
@@ -71,7 +73,8 @@ func TestTasksRunOnlyWhereTheirLabelsAre(t *testing.T) {
 func TestGroupLimitHoldsAcrossNodesAndARestart(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair()
-		a.apply("groups: [{name: reports, limit: 2}]\ntasks:\n%s", many(6, "report", `schedule: "@every 1s", group: reports, command: . $WORK/hold`))
+		a.apply("groups: [{name: reports, limit: 2}]\ntasks:\n%s",
+			many(6, "report", `schedule: "@every 1s", group: reports, command: . $WORK/hold`))
 		a.awaitDue("report-5")
 		a.beginTick()
 		a.await("two have started", func() bool { return len(c.marks()) >= 2 })

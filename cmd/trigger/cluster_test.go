@@ -69,7 +69,9 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, c *cluster)) {
 
 func onEachServer(t *testing.T, test func(t *testing.T, c *cluster)) {
 	t.Parallel()
-	for kind, create := range map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL} {
+	for kind, create := range map[string]func(testing.TB) string{
+		"postgres": databases.Postgres, "mysql": databases.MySQL,
+	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, newCluster(t, create(t)))
@@ -197,7 +199,8 @@ func trigger(t testing.TB, env []string, args ...string) *exec.Cmd {
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = t.TempDir()
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "GORACE=atexit_sleep_ms=0", "TICKRUN_LISTEN=127.0.0.1:0"}, env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "GORACE=atexit_sleep_ms=0",
+		"TICKRUN_LISTEN=127.0.0.1:0"}, env...)
 	return cmd
 }
 

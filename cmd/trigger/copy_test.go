@@ -14,7 +14,9 @@ import (
 func (n *node) everything() map[string]any {
 	n.t.Helper()
 	all := map[string]any{"metrics": n.sharedMetrics()}
-	for _, path := range []string{"/v1/export", "/v1/tasks", "/v1/runs", "/v1/audit", "/v1/tokens", "/v1/channels", taskPath("备份") + "/runs/1/output"} {
+	for _, path := range []string{
+		"/v1/export", "/v1/tasks", "/v1/runs", "/v1/audit", "/v1/tokens", "/v1/channels", taskPath("备份") + "/runs/1/output",
+	} {
 		all[path] = n.get(path)
 	}
 	return all
@@ -59,7 +61,8 @@ tasks:
 		status, _ := moved.request(token, http.MethodGet, "/v1/tasks")
 		same(t, "status with the old token", status, http.StatusOK)
 		moved.apply(`tasks: [{name: deleted, command: date}, {name: new, command: date}]`)
-		same(t, "run numbers", pluck([]task.Run{moved.run("备份"), moved.run("deleted"), moved.run("new")}, func(r task.Run) int64 { return r.Number }), []int64{2, 2, 1})
+		same(t, "run numbers", pluck([]task.Run{moved.run("备份"), moved.run("deleted"), moved.run("new")},
+			func(r task.Run) int64 { return r.Number }), []int64{2, 2, 1})
 		moved.awaitRun("fails", 2)
 	})
 }

@@ -60,7 +60,8 @@ func checkOutage(t *testing.T, c *cluster, begin, end func()) {
 	begin()
 	c.release()
 	c.awaitMark("end ends#1")
-	replies := n.answers(http.StatusServiceUnavailable, http.MethodPost, "/tick") + n.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
+	replies := n.answers(http.StatusServiceUnavailable, http.MethodPost, "/tick") +
+		n.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
 	n.get("/health")
 	says(t, n.get("/metrics"), "tickrun_database_up 0\n")
 	end()
@@ -70,7 +71,8 @@ func checkOutage(t *testing.T, c *cluster, begin, end func()) {
 		return status == http.StatusOK
 	})
 	c.write("healed", "")
-	same(t, "outcomes", outcomes([]task.Run{n.awaitRun("ends", 1), n.awaitRun("goes-on", 1), n.run("ends")}), []task.Outcome{task.Succeeded, task.Succeeded, task.Succeeded})
+	same(t, "outcomes", outcomes([]task.Run{n.awaitRun("ends", 1), n.awaitRun("goes-on", 1), n.run("ends")}),
+		[]task.Outcome{task.Succeeded, task.Succeeded, task.Succeeded})
 	same(t, "output", n.output("ends", 1), "done\n")
 	same(t, "a tick", n.tick(), api.TickResult{})
 	hides(t, "the log or a reply", n.Log()+replies, password(t, c.url))
@@ -98,7 +100,8 @@ func TestPrivateServer(t *testing.T) {
 	for kind, private := range map[string]struct {
 		need  func(testing.TB)
 		start func(databases.Options) (*databases.Server, error)
-	}{"postgres": {databases.NeedPostgres, databases.StartPostgres}, "mysql": {databases.NeedMySQL, databases.StartMySQL}} {
+	}{"postgres": {databases.NeedPostgres, databases.StartPostgres},
+		"mysql": {databases.NeedMySQL, databases.StartMySQL}} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			private.need(t)
@@ -182,6 +185,7 @@ func TestNoErrorShowsTheDatabasePassword(t *testing.T) {
 			hides(t, "the error of "+why, exits(t, 1, trigger(t, nil, "--database", url)), right, wrong)
 		}
 		hides(t, "the error of a copy", exits(t, 1, trigger(t, nil, "copy", "--from", c.url, "--to", away.URL)), right)
-		hides(t, "the help", exits(t, 0, trigger(t, []string{"TICKRUN_DATABASE=" + c.url, "TICKRUN_TOKEN=" + nodes.Token}, "--help")), right, nodes.Token)
+		hides(t, "the help", exits(t, 0,
+			trigger(t, []string{"TICKRUN_DATABASE=" + c.url, "TICKRUN_TOKEN=" + nodes.Token}, "--help")), right, nodes.Token)
 	})
 }

@@ -203,7 +203,8 @@ func TestForcedSweepEndsAGraceAndTheNodeKillsTheRunWhenItIsBack(t *testing.T) {
 		proxy.Heal()
 		b.await("its result comes", func() bool { return b.runs("long")[0].LateOutcome != "" })
 		same(t, "the command, afterwards", alive(pids[0]), false)
-		same(t, "outcome and output", [2]string{string(b.runs("long")[0].Outcome), b.output("long", 1)}, [2]string{"lost", "so far\n"})
+		same(t, "outcome and output", [2]string{string(b.runs("long")[0].Outcome), b.output("long", 1)},
+			[2]string{"lost", "so far\n"})
 		a.awaitLog("killed a run")
 	})
 }

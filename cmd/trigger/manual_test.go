@@ -34,7 +34,8 @@ func TestManualListsEveryFlag(t *testing.T) {
 func TestManualListsEveryField(t *testing.T) {
 	t.Parallel()
 	var fields []string
-	for prefix, of := range map[string]reflect.Type{"": reflect.TypeFor[task.Spec](), "http.": reflect.TypeFor[task.HTTP]()} {
+	types := map[string]reflect.Type{"": reflect.TypeFor[task.Spec](), "http.": reflect.TypeFor[task.HTTP]()}
+	for prefix, of := range types {
 		for field := range of.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "http" {
 				fields = append(fields, prefix+name)

@@ -43,7 +43,8 @@ func TestSeriesAreBoundedByLiveTasks(t *testing.T) {
 	n.apply(live)
 	before := series()
 
-	n.apply("tasks:\n%s- {name: last, command: 'false'}", many(200, "brief", fmt.Sprintf(`schedule: "@every 1s", http: {url: %q}`, target)))
+	n.apply("tasks:\n%s- {name: last, command: 'false'}",
+		many(200, "brief", fmt.Sprintf(`schedule: "@every 1s", http: {url: %q}`, target)))
 	n.awaitDue("brief-199")
 	n.tick()
 	n.run("last")

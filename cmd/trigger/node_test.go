@@ -189,7 +189,8 @@ func (n *node) metrics() map[string]float64 {
 	n.t.Helper()
 	samples := map[string]float64{}
 	for line := range strings.Lines(n.get("/metrics")) {
-		if cut := strings.LastIndex(line, " "); strings.HasPrefix(line, "tickrun_") {
+		cut := strings.LastIndex(line, " ")
+		if strings.HasPrefix(line, "tickrun_") {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[cut:]), 64)
 			check(n.t, err)
 			samples[line[:cut]] = value

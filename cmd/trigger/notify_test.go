@@ -65,7 +65,8 @@ func (in *inbox) messages() []message {
 
 func (in *inbox) events() (events []string) {
 	for _, m := range in.messages() {
-		events = append(events, pluck(m.Data.Events, func(e task.Event) string { return fmt.Sprintf("%s#%d %s", e.Task, e.Number, e.Kind) })...)
+		events = append(events, pluck(m.Data.Events,
+			func(e task.Event) string { return fmt.Sprintf("%s#%d %s", e.Task, e.Number, e.Kind) })...)
 	}
 	return events
 }
@@ -99,7 +100,8 @@ func TestOnlyTheFirstFinalFailureAndTheRecoveryAreTold(t *testing.T) {
 		}
 		b.tickUntilSent()
 
-		same(t, "events", inbox.events(), []string{"flaky#2 failure", "flaky#5 recovery", "hangs#1 failure", "chatty#1 success"})
+		same(t, "events", inbox.events(),
+			[]string{"flaky#2 failure", "flaky#5 recovery", "hangs#1 failure", "chatty#1 success"})
 		same(t, "summary", inbox.messages()[0].Data.Summary, "Tickrun: flaky#2 failed")
 	})
 }
@@ -109,7 +111,8 @@ func TestThousandFailuresBecomeAFewMessages(t *testing.T) {
 		inbox := newInbox(t, nil)
 		broken := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 		a, b := c.pair("--max-requests", "200")
-		a.apply("%stasks:\n%s", inbox.channel(), many(1000, "sync", fmt.Sprintf(`schedule: "@every 1s", http: {url: %q}`, broken)))
+		a.apply("%stasks:\n%s", inbox.channel(),
+			many(1000, "sync", fmt.Sprintf(`schedule: "@every 1s", http: {url: %q}`, broken)))
 		a.awaitDue("sync-999")
 
 		tickAtOnce(t, 2, a, b)
@@ -177,7 +180,9 @@ tasks: [{name: fails, schedule: "@every 1s", command: ". $WORK/mark; false"}]`, 
 
 		fixed.Store(true)
 		n.await("both channels are well", func() bool {
-			return !slices.ContainsFunc(n.status().Channels, func(c api.ChannelHealth) bool { return c.Failing || c.Pending > 0 })
+			return !slices.ContainsFunc(n.status().Channels, func(c api.ChannelHealth) bool {
+				return c.Failing || c.Pending > 0
+			})
 		})
 		same(t, "events of the healthy channel", healthy.events(), []string{"fails#1 failure"})
 	})

@@ -21,7 +21,8 @@ func TestGigabyteOfOutputKeepsBothEndsAndTheOutcome(t *testing.T) {
 
 	same(t, "error", n.run("flood").Error, "exit status 7")
 	gap := len("first") + 1e9 + len("last") - 2*task.OutputEdge
-	same(t, "output, less its NULs", strings.ReplaceAll(n.output("flood", 1), "\x00", ""), fmt.Sprintf("first\n[... %d bytes left out ...]\nlast", gap))
+	same(t, "output, less its NULs", strings.ReplaceAll(n.output("flood", 1), "\x00", ""),
+		fmt.Sprintf("first\n[... %d bytes left out ...]\nlast", gap))
 }
 
 // BenchmarkGigabyteOfOutput reports the most memory that the node and its helper ever held.

@@ -106,11 +106,14 @@ func TestSlotsDuringARunAreSkippedOrQueued(t *testing.T) {
 - {name: queue, schedule: "@every 1s", overlap: queue, missed: all, command: sleep 2}`)
 		a.awaitDue("queue")
 		a.tick()
-		b.tickUntil("each has run twice", func() bool { return b.task("skip").RunNumber >= 2 && b.task("queue").RunNumber >= 2 })
+		b.tickUntil("each has run twice", func() bool {
+			return b.task("skip").RunNumber >= 2 && b.task("queue").RunNumber >= 2
+		})
 
 		skip, queue := b.runs("skip"), b.runs("queue")
 		same(t, "slots skipped", skip[0].Skipped, int64(skip[0].Exectime))
-		same(t, "the slot after them", skip[1].Slot, skip[0].Slot.Add(time.Duration(1+skip[0].Skipped+skip[1].Missed)*time.Second))
+		same(t, "the slot after them", skip[1].Slot,
+			skip[0].Slot.Add(time.Duration(1+skip[0].Skipped+skip[1].Missed)*time.Second))
 		same(t, "queued slots", slots(queue), series(queue[0].Slot, time.Second, len(queue)))
 	})
 }
@@ -137,7 +140,8 @@ func TestReplaceCancelsAndWaitsBeforeItStarts(t *testing.T) {
 		b.await("three runs have started", func() bool { return len(c.marks()) >= 5 })
 
 		run := b.awaitRun("fresh", 1)
-		same(t, "how the first ended", [2]string{string(run.Outcome), run.Error}, [2]string{"canceled", "replaced by the next slot"})
+		same(t, "how the first ended", [2]string{string(run.Outcome), run.Error},
+			[2]string{"canceled", "replaced by the next slot"})
 		same(t, "most runs at once", c.mostAtOnce(), 1)
 	})
 }
@@ -161,7 +165,8 @@ func TestJitterIsStableAcrossNodesAndRestarts(t *testing.T) {
 		b.post("/tick?window=3s")
 		for i, name := range []string{"spread-0", "spread-1"} {
 			same(t, "offset of "+name, offset(b, name), offsets[i])
-			if run := b.awaitRun(name, 1); !run.Slot.Equal(run.Slot.Truncate(period)) || run.StartedAt.Before(run.Slot.Add(offsets[i])) {
+			run := b.awaitRun(name, 1)
+			if !run.Slot.Equal(run.Slot.Truncate(period)) || run.StartedAt.Before(run.Slot.Add(offsets[i])) {
 				t.Errorf("%s ran for %s at %s, with an offset of %s", name, run.Slot, run.StartedAt, offsets[i])
 			}
 		}

@@ -50,11 +50,13 @@ tasks:
 - {name: names-none, command: env}
 - {name: lacks, env: {KEY: "${secret:ABSENT}"}, command: env}
 - name: sends
-  http: {method: POST, url: "%[1]s/task?key=${secret:KEY}", headers: {Key: "${secret:FILED}"}, body: "${secret:KEY}"}`, echo, inbox.url)
+  http: {method: POST, url: "%[1]s/task?key=${secret:KEY}",
+    headers: {Key: "${secret:FILED}"}, body: "${secret:KEY}"}`, echo, inbox.url)
 
 		seen := map[string]string{}
 		look := func(when string, paths ...string) {
-			for _, path := range append(paths, "/metrics", "/v1/status", "/v1/tasks", "/v1/runs", "/v1/export", "/v1/audit", "/v1/channels") {
+			for _, path := range append(paths, "/metrics", "/v1/status", "/v1/tasks", "/v1/runs", "/v1/export", "/v1/audit",
+				"/v1/channels") {
 				seen[path+when] = b.get(path)
 			}
 			seen["the database"+when] = c.dump()
@@ -69,9 +71,12 @@ tasks:
 		a.run("names-none")
 		a.run("sends")
 		says(t, a.run("lacks").Error, "secret ABSENT is missing")
-		a.tickUntil("one channel has heard all, and the other fails", func() bool { return len(inbox.events()) == 3 && a.status().Channels[0].Failing })
+		a.tickUntil("one channel has heard all, and the other fails", func() bool {
+			return len(inbox.events()) == 3 && a.status().Channels[0].Failing
+		})
 		seen["a channel's test"] = exits(t, 1, a.Command("channel", "test", "broken"))
-		look(" afterwards", taskPath("prints")+"/runs/1/output", taskPath("sends")+"/runs/1/output", taskPath("names-none")+"/runs/1/output")
+		look(" afterwards", taskPath("prints")+"/runs/1/output", taskPath("sends")+"/runs/1/output",
+			taskPath("names-none")+"/runs/1/output")
 		a.stop()
 		b.stop()
 		seen["the logs"], seen["notifications"] = a.Log()+b.Log(), fmt.Sprint(inbox.messages())
@@ -120,6 +125,8 @@ func TestRevokedTokenFailsOnAnotherNode(t *testing.T) {
 		hides(t, "the database or a log", c.dump()+a.Log()+b.Log(), token)
 
 		a.Taskctl("token", "revoke", "on-call")
-		b.await("b refuses the token", func() bool { return statusOf(http.MethodGet, "/v1/tasks") == http.StatusUnauthorized })
+		b.await("b refuses the token", func() bool {
+			return statusOf(http.MethodGet, "/v1/tasks") == http.StatusUnauthorized
+		})
 	})
 }

@@ -25,8 +25,8 @@ const replyTime = 2 * time.Second
 
 // ballast makes the collector wait for this much more garbage before each
 // cycle. A node's live heap is tiny and a burst's garbage is not, so that saves
-// a tenth of its time. Unlike a higher GOGC it adds little to a large heap, and
-// being never touched, it takes no memory itself.
+// 5% of a burst's processor time. Unlike a higher GOGC it adds little to a large
+// heap, and being never touched, it takes no memory itself.
 const ballast = 12 << 20
 
 func serve(ctx context.Context, s *settings) error {

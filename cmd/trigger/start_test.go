@@ -34,8 +34,11 @@ func TestFirstMinuteOnATerminal(t *testing.T) {
 	go func() { _, _ = io.Copy(transcript, terminal) }() // ends in an error when the node does
 	screen := func() string { return strings.Join(c.lines("screen"), "\n") }
 
-	testkit.Eventually(t, "a run is logged", func() bool { return strings.Contains(screen(), "INF run task=hello number=1 outcome=succeeded") })
-	listening := regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d INF listening url=(\S+) database="?([^"\r]+\.db)`).FindStringSubmatch(screen())
+	testkit.Eventually(t, "a run is logged", func() bool {
+		return strings.Contains(screen(), "INF run task=hello number=1 outcome=succeeded")
+	})
+	listening := regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d INF listening url=(\S+) database="?([^"\r]+\.db)`).
+		FindStringSubmatch(screen())
 	if listening == nil || !strings.HasPrefix(listening[2], cmd.Dir) {
 		t.Fatalf("the node does not say that it listens, and stores in its home:\n%s", screen())
 	}
@@ -55,7 +58,8 @@ func TestFirstMinuteOnATerminal(t *testing.T) {
 		}
 		return err
 	}))
-	says(t, strings.Join(files, "\n"), "token -rw-------", "tickrun.db -rw-------", "tickrun.db-wal -rw-------", "tickrun.db-shm -rw-------")
+	says(t, strings.Join(files, "\n"), "token -rw-------", "tickrun.db -rw-------", "tickrun.db-wal -rw-------",
+		"tickrun.db-shm -rw-------")
 
 	const controlC = "\x03"
 	_, err = terminal.WriteString(controlC)
@@ -96,7 +100,8 @@ func TestLogsAreJSONOffATerminal(t *testing.T) {
 func TestSettingsComeFromFlagsVariablesAndFiles(t *testing.T) {
 	c := onSQLite(t)
 	const tickToken, readToken = "tick-token-of-the-tests", "read-token-of-the-tests"
-	c.env = append(c.env, "TICKRUN_NODE=loses-to-the-flag", "TICKRUN_SELF_TICK=true", "TICKRUN_LABELS=region=eu,disk=ssd", "TICKRUN_BUDGET=5m",
+	c.env = append(c.env, "TICKRUN_NODE=loses-to-the-flag", "TICKRUN_SELF_TICK=true", "TICKRUN_LABELS=region=eu,disk=ssd",
+		"TICKRUN_BUDGET=5m",
 		"TICKRUN_TASKS="+c.write("tasks.yaml", `tasks: [{name: often, schedule: "@every 1s", command: "true"}]`),
 		"TICKRUN_TICK_TOKEN_FILE="+c.write("tick", "\ufeff"+tickToken+"\r\n"), "TICKRUN_READ_TOKEN="+readToken)
 	n := c.start("a")
@@ -135,8 +140,10 @@ func TestBadSettingsAreRefusedBeforeADatabaseIsMade(t *testing.T) {
 	}{
 		{"", "--lease 60", misuse, []string{"--lease", "has no unit; write 60s"}},
 		{"TICKRUN_DRAIN=soon TICKRUN_SELF_TICK=maybe", "", misuse, []string{"TICKRUN_DRAIN", "TICKRUN_SELF_TICK"}},
-		{"", "--lease 10ms --pool 1 --max-commands 0 --keep-runs 0", misuse, []string{"--lease is 10ms", "--pool is 1", "--max-commands is 0", "--keep-runs is 0"}},
-		{"", "--labels node=x --secrets-dir absent --ping-url monitor", misuse, []string{"use --node", "absent is not a folder", "--ping-url is not"}},
+		{"", "--lease 10ms --pool 1 --max-commands 0 --keep-runs 0", misuse,
+			[]string{"--lease is 10ms", "--pool is 1", "--max-commands is 0", "--keep-runs is 0"}},
+		{"", "--labels node=x --secrets-dir absent --ping-url monitor", misuse,
+			[]string{"use --node", "absent is not a folder", "--ping-url is not"}},
 		{"", "--budget 3s", misuse, []string{"3s", "want at least 8s"}},
 		{"", "--selftick", misuse, []string{"--selftick", "--help"}},
 		{"TICKRUN_DATABASE=", "", misuse, []string{"the database setting is empty"}},
@@ -175,10 +182,12 @@ func TestBadTaskFileAppliesNothing(t *testing.T) {
 - {name: mars, schedule: "@daily", timezone: Mars/Olympus, command: date}
 - {name: bare, timeout: 20, command: date}
 - {name: good, command: date}`),
-		`tasks.yaml:3: task "misspelt"`, `tasks.yaml:4: task "never"`, `tasks.yaml:5: task "mars"`, `tasks.yaml:6: task "bare"`, `tasks.yaml:7: task "good"`)
+		`tasks.yaml:3: task "misspelt"`, `tasks.yaml:4: task "never"`, `tasks.yaml:5: task "mars"`,
+		`tasks.yaml:6: task "bare"`, `tasks.yaml:7: task "good"`)
 	// Only the database can tell these.
 	says(t, refusal(`- {name: orphan, after: [nobody], command: date}
-- {name: past, schedule: "@at 2020-01-01T00:00:00Z", command: date}`), `tasks.yaml:3: task "orphan"`, `tasks.yaml:4: task "past"`)
+- {name: past, schedule: "@at 2020-01-01T00:00:00Z", command: date}`),
+		`tasks.yaml:3: task "orphan"`, `tasks.yaml:4: task "past"`)
 
 	same(t, "tasks", c.start("a").status().Tasks.Total, 0)
 }
@@ -205,7 +214,8 @@ func (c *cluster) dump() string {
 	}
 	db := c.open()
 	defer db.Close()
-	for _, table := range matches(`CREATE TABLE IF NOT EXISTS (\w+)`, read(c.t, "../../pkg/store/migrations/001_first_tables.sql")) {
+	for _, table := range matches(`CREATE TABLE IF NOT EXISTS (\w+)`,
+		read(c.t, "../../pkg/store/migrations/001_first_tables.sql")) {
 		rows, err := db.Query("SELECT * FROM " + table)
 		check(c.t, err)
 		columns, err := rows.Columns()
@@ -222,5 +232,7 @@ func (c *cluster) dump() string {
 
 // matches returns the pattern's first group, wherever it matches.
 func matches(pattern, text string) []string {
-	return pluck(regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
+	return pluck(regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1), func(match []string) string {
+		return match[1]
+	})
 }

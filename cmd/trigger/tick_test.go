@@ -42,7 +42,8 @@ func tickAtOnce(t testing.TB, ticks int, group ...*node) (claimed int) {
 	statuses, replies := postAtOnce("/tick?window=0", ticks, group...)
 	for i, reply := range replies {
 		if statuses[i] != http.StatusOK {
-			t.Fatalf("a tick got %d %s; its node's warnings: %q", statuses[i], reply, matches(`(.*"level":"(?:WARN|ERROR)".*)`, group[i%len(group)].Log()))
+			t.Fatalf("a tick got %d %s; its node's warnings: %q", statuses[i], reply,
+				matches(`(.*"level":"(?:WARN|ERROR)".*)`, group[i%len(group)].Log()))
 		}
 		claimed += decode[api.TickResult](t, reply).Claimed
 	}
@@ -64,8 +65,11 @@ func checkOneRunASlot(t *testing.T, c *cluster) {
 	marks := slices.Sorted(slices.Values(c.marks()))
 	same(t, "executions against claims", len(marks), claimed)
 	same(t, "different slots against executions", len(slices.Compact(slices.Clone(marks))), len(marks))
-	same(t, "tasks that ran", len(slices.Compact(pluck(marks, func(mark string) string { return strings.Fields(mark)[0] }))), 300)
-	history := pluck(decode[[]task.Run](t, b.Taskctl("runs", "--limit", "0", "--json")), func(r task.Run) string { return r.Task + " " + stamp(r.Slot) })
+	same(t, "tasks that ran", len(slices.Compact(pluck(marks,
+		func(mark string) string { return strings.Fields(mark)[0] }))), 300)
+	history := pluck(decode[[]task.Run](t, b.Taskctl("runs", "--limit", "0", "--json")), func(r task.Run) string {
+		return r.Task + " " + stamp(r.Slot)
+	})
 	slices.Sort(history)
 	same(t, "the history against the marks", history, marks)
 }
@@ -146,7 +150,8 @@ func TestBudgetBoundsTheTickAndFlagsWhatCannotFit(t *testing.T) {
 	n := c.start("a", "--budget", "23s")
 	says(t, n.apply(`tasks:
 - {name: hangs, schedule: "@every 1s", command: sleep 600}
-- {name: too-long, schedule: "@every 1s", timeout: 17s, command: date}`), "too-long", "fits no node's budget, which allows 16s")
+- {name: too-long, schedule: "@every 1s", timeout: 17s, command: date}`),
+		"too-long", "fits no node's budget, which allows 16s")
 	says(t, n.Taskctl("list", "too-long"), "cannot run")
 	same(t, "the metric", n.metrics()[`tickrun_task_unrunnable{task="too-long"}`], 1)
 
@@ -197,7 +202,8 @@ func TestFullCapOfCommandsHoldsBackNoRequest(t *testing.T) {
 	c := onSQLite(t)
 	target := slowTarget(t)
 	n := c.start("a", "--self-tick", "--max-commands", "2")
-	n.apply("tasks:\n%s- {name: request, schedule: '@every 1s', http: {url: %q}}", many(5, "command", `schedule: "@every 1s", command: . $WORK/hold`), target)
+	n.apply("tasks:\n%s- {name: request, schedule: '@every 1s', http: {url: %q}}",
+		many(5, "command", `schedule: "@every 1s", command: . $WORK/hold`), target)
 
 	n.await("two commands have started", func() bool { return len(c.marks()) >= 2 })
 	same(t, "outcome", n.awaitRun("request", int(n.task("request").RunNumber)+2).Outcome, task.Succeeded)
@@ -239,7 +245,8 @@ func TestHangingTaskTimesOutHoweverItStarted(t *testing.T) {
 	n.awaitDue("ticked")
 	n.tick()
 
-	runs := []task.Run{n.awaitRun("ticked", 1), n.awaitRun("chained", 1), n.awaitRun("retried", 1), n.awaitRun("retried", 2)}
+	runs := []task.Run{n.awaitRun("ticked", 1), n.awaitRun("chained", 1), n.awaitRun("retried", 1),
+		n.awaitRun("retried", 2)}
 	same(t, "runs", pluck(runs, func(r task.Run) string { return fmt.Sprint(r.Cause, " ", r.Attempt, " ", r.Outcome) }),
 		[]string{"schedule 1 timed_out", "chain 1 timed_out", "manual 1 timed_out", "manual 2 timed_out"})
 }

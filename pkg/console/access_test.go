@@ -14,10 +14,12 @@ import (
 )
 
 var (
-	operatorActions = []string{"/pause", "/resume", "/tasks/job/run", "/tasks/job/serve", "/tasks/job/cancel", "/tasks/job/backfill", "/tasks/job/backfill/cancel"}
-	adminActions    = []string{"/new", "/tasks/job/edit", "/tasks/job/delete"}
-	everyAction     = append(operatorActions, adminActions...)
-	job             = task.Spec{Name: "job", Schedule: "@daily", Command: "true", Env: map[string]string{"KEY": "hunter2"}, Stdin: "hunter2"}
+	operatorActions = []string{"/pause", "/resume", "/tasks/job/run", "/tasks/job/serve", "/tasks/job/cancel",
+		"/tasks/job/backfill", "/tasks/job/backfill/cancel"}
+	adminActions = []string{"/new", "/tasks/job/edit", "/tasks/job/delete"}
+	everyAction  = append(operatorActions, adminActions...)
+	job          = task.Spec{Name: "job", Schedule: "@daily", Command: "true", Env: map[string]string{"KEY": "hunter2"},
+		Stdin: "hunter2"}
 )
 
 // changesNothing returns a check that no action was audited since it was called.
@@ -46,13 +48,15 @@ func TestReadTokenChangesNothingInABrowser(t *testing.T) {
 	for _, page := range []string{"/", "/tasks", "/tasks/job", "/tasks/job/runs/1", "/runs", "/audit"} {
 		b.visit(page)
 		b.sees(".top", "read")
-		const controls = "main form[method=post] :is(button, [type=checkbox]), [popovertarget], [href='/new'], [href$='/edit'], [href$='/backfill']"
+		const controls = "main form[method=post] :is(button, [type=checkbox]), [popovertarget], " +
+			"[href='/new'], [href$='/edit'], [href$='/backfill']"
 		if found := b.eval("[...document.querySelectorAll(%s)].map(e => e.outerHTML)", js(controls)); found != "" {
 			t.Errorf("%s offers %s", page, found)
 		}
 	}
 	for _, action := range everyAction {
-		b.eval("window.answer = 0, fetch(%s, {method: 'POST', body: new URLSearchParams('name=job&number=1')}).then(r => window.answer = r.status)", js(action))
+		b.eval("window.answer = 0, fetch(%s, {method: 'POST', body: new URLSearchParams('name=job&number=1')})"+
+			".then(r => window.answer = r.status)", js(action))
 		b.until("window.answer")
 		if got := b.eval("window.answer"); got != "403" {
 			t.Errorf("POST %s: status %s, want 403", action, got)
@@ -63,7 +67,8 @@ func TestReadTokenChangesNothingInABrowser(t *testing.T) {
 func TestOperatorSeesNoHiddenValueAndCannotDefine(t *testing.T) {
 	s := start(t)
 	s.define(job, task.Spec{Name: "call", HTTP: &task.HTTP{
-		Method: "POST", URL: "https://u:hunter2@shop.example/?key=hunter2", Headers: map[string]string{"Key": "hunter2"}, Body: "hunter2",
+		Method: "POST", URL: "https://u:hunter2@shop.example/?key=hunter2", Headers: map[string]string{"Key": "hunter2"},
+		Body: "hunter2",
 	}})
 	s.signedIn(servicetest.AdminToken).get("/tasks/job").want(http.StatusOK, "KEY=hunter2")
 	u := s.signedIn(s.opsToken(auth.Operator))
@@ -93,9 +98,12 @@ func TestStrangersAndOtherSitesChangeNothing(t *testing.T) {
 		u.post(action, form, "Sec-Fetch-Site", "same-site").want(http.StatusForbidden, "another site")
 		u.post(action, form, "Origin", "http://other.example").want(http.StatusForbidden, "another site")
 	}
-	for _, page := range []string{"/", "/tasks", "/tasks/job", "/tasks/job/edit", "/tasks/job/runs/1", "/runs", "/audit", "/preview"} {
+	for _, page := range []string{
+		"/", "/tasks", "/tasks/job", "/tasks/job/edit", "/tasks/job/runs/1", "/runs", "/audit", "/preview",
+	} {
 		r := s.stranger().get(page).want(http.StatusOK, "Sign in")
-		if policy := r.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		policy := r.Header.Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s has the policy %q", page, policy)
 		}
 	}
@@ -133,7 +141,8 @@ func TestSigningOutEndsACopiedCookie(t *testing.T) {
 
 func TestSignInRefusals(t *testing.T) {
 	u := start(t).stranger()
-	u.post("/sign-in", url.Values{"token": {"mistyped-token-0123"}}).want(http.StatusUnauthorized, "not one of this node's").lacks("mistyped")
+	u.post("/sign-in", url.Values{"token": {"mistyped-token-0123"}}).
+		want(http.StatusUnauthorized, "not one of this node's").lacks("mistyped")
 	u.post("/sign-in", url.Values{"token": {servicetest.TickToken}}).want(http.StatusForbidden, "needs the read role")
 	u.post("/sign-in", url.Values{"token": {" "}}).want(http.StatusBadRequest, "Paste a token")
 	u.post("/sign-in?token="+servicetest.AdminToken, nil).want(http.StatusBadRequest)
@@ -145,7 +154,8 @@ func TestSignInSetsItsCookieAndStaysOnTheSite(t *testing.T) {
 	for _, c := range []struct {
 		origin, forwarded string
 		secure            bool
-	}{{"", "", false}, {"", "https", true}, {"https://cron.example", "", true}, {"http://localhost:8080", "https", false}} {
+	}{{"", "", false}, {"", "https", true}, {"https://cron.example", "", true},
+		{"http://localhost:8080", "https", false}} {
 		cookie := u.post("/sign-in", url.Values{"token": {servicetest.ReadToken + "\n"}},
 			"Sec-Fetch-Site", "same-origin", "Origin", c.origin, "X-Forwarded-Proto", c.forwarded).Cookies()[0]
 		if cookie.Secure != c.secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
@@ -153,9 +163,11 @@ func TestSignInSetsItsCookieAndStaysOnTheSite(t *testing.T) {
 		}
 	}
 	for next, want := range map[string]string{
-		"/tasks?q=a": "/tasks?q=a", "//other.example": "/", `/\other.example`: "/", "/\t/other.example": "/", "https://other.example": "/",
+		"/tasks?q=a": "/tasks?q=a", "//other.example": "/", `/\other.example`: "/", "/\t/other.example": "/",
+		"https://other.example": "/",
 	} {
-		if got := u.post("/sign-in", url.Values{"token": {servicetest.ReadToken}, "next": {next}}).Header.Get("Location"); got != want {
+		got := u.post("/sign-in", url.Values{"token": {servicetest.ReadToken}, "next": {next}}).Header.Get("Location")
+		if got != want {
 			t.Errorf("next=%q leads to %q, want %q", next, got, want)
 		}
 	}

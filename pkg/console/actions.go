@@ -74,7 +74,8 @@ func (v *visit) pause() error {
 	if err != nil {
 		return v.conclude(v.back(), "", badRequest("nothing was paused: %v", err))
 	}
-	paused, err := v.service.PauseTasks(v.ctx, v.caller, api.BulkPauseRequest{Names: s.Names, All: s.All, For: length, Reason: v.field("reason")})
+	request := api.BulkPauseRequest{Names: s.Names, All: s.All, For: length, Reason: v.field("reason")}
+	paused, err := v.service.PauseTasks(v.ctx, v.caller, request)
 	return v.conclude(v.back(), "Paused "+plural(paused.Count, "task")+".", err)
 }
 
@@ -108,7 +109,8 @@ func (v *visit) resume() error {
 }
 
 func (v *visit) delete() error {
-	if err := v.service.DeleteTask(v.ctx, v.caller, v.name, api.DeleteTaskParams{IfMatch: v.field("version")}); err != nil {
+	params := api.DeleteTaskParams{IfMatch: v.field("version")}
+	if err := v.service.DeleteTask(v.ctx, v.caller, v.name, params); err != nil {
 		return v.conclude(taskPath(v.name), "", err)
 	}
 	return v.conclude("/tasks", fmt.Sprintf("Deleted %s. Its runs stay in the history.", task.Quote(v.name)), nil)

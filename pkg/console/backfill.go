@@ -21,7 +21,8 @@ func (v *visit) backfillPage() error {
 		Problem string
 	}{Task: t}, http.StatusOK
 	if v.r.Form.Has("from") {
-		if data.Counted, err = v.startBackfill(true); err != nil {
+		data.Counted, err = v.startBackfill(true)
+		if err != nil {
 			problem := v.service.Explain(v.ctx, err)
 			data.Problem, status = sentence(problem.Detail), problem.Status
 		}
@@ -31,7 +32,8 @@ func (v *visit) backfillPage() error {
 
 func (v *visit) backfill() error {
 	started, err := v.startBackfill(false)
-	return v.conclude(taskPath(v.name), "Queued "+plural(started.Count, "slot")+" to run in order, from the next tick.", err)
+	told := "Queued " + plural(started.Count, "slot") + " to run in order, from the next tick."
+	return v.conclude(taskPath(v.name), told, err)
 }
 
 func (v *visit) cancelBackfill() error {

@@ -86,7 +86,8 @@ func TestLifeOfATaskInABrowser(t *testing.T) {
 
 	b.follow("h1 a")
 	b.follow("#backfill")
-	b.eval("document.querySelector('[name=from]').value = '2020-03-01T10:30', document.querySelector('[name=to]').value = '2020-03-04T10:30'")
+	b.eval("document.querySelector('[name=from]').value = '2020-03-01T10:30', " +
+		"document.querySelector('[name=to]').value = '2020-03-04T10:30'")
 	b.follow("#count")
 	b.sees("main", "3 slots, starting with Sun 2020-03-01 10:30:00")
 	b.follow("#start")
@@ -114,7 +115,8 @@ func TestTypedTextOutlivesTheSignIn(t *testing.T) {
 	b.click("#save")
 	b.sees("#unsaved:not([hidden])", "Nothing was saved")
 
-	b.eval("void fetch('/sign-in', {method: 'POST', body: new URLSearchParams({token: %s})}).then(() => window.signedOut = false)", js(servicetest.AdminToken))
+	b.eval("void fetch('/sign-in', {method: 'POST', body: new URLSearchParams({token: %s})})"+
+		".then(() => window.signedOut = false)", js(servicetest.AdminToken))
 	b.until("window.signedOut === false")
 	b.follow("#save")
 	if got := s.stored("draft").Command; got != "echo typed" {
@@ -124,7 +126,8 @@ func TestTypedTextOutlivesTheSignIn(t *testing.T) {
 
 func TestBulkPauseAndResumeInABrowser(t *testing.T) {
 	s := start(t)
-	s.define(task.Spec{Name: "db one", Command: "true"}, task.Spec{Name: "db two", Command: "true"}, task.Spec{Name: "mail", Command: "true"})
+	s.define(task.Spec{Name: "db one", Command: "true"}, task.Spec{Name: "db two", Command: "true"},
+		task.Spec{Name: "mail", Command: "true"})
 	b := openTab(t, s.url)
 	b.signIn(s.opsToken(auth.Operator))
 	b.visit("/tasks?sort=last_run")
@@ -158,7 +161,9 @@ func TestMarkupStaysText(t *testing.T) {
 	b := openTab(t, s.url)
 	b.signIn(servicetest.AdminToken)
 	path := taskPath(markup)
-	for _, page := range []string{"/", "/tasks", "/runs", "/audit", "/tasks/child", path, path + "/edit", path + "/backfill", path + "/runs/1"} {
+	for _, page := range []string{
+		"/", "/tasks", "/runs", "/audit", "/tasks/child", path, path + "/edit", path + "/backfill", path + "/runs/1",
+	} {
 		b.visit(page)
 		b.sees("main", markup)
 		if found := b.eval("document.querySelectorAll('.injected').length"); found != "0" {

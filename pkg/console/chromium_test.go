@@ -52,7 +52,8 @@ func openTab(t *testing.T, url string) *tab {
 		<-read
 	})
 	b := &tab{t, ctx, url}
-	must(chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Shanghai"}))
+	must(chromedp.Call(ctx, emulation.SetTimezoneOverride,
+		emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Shanghai"}))
 	return b
 }
 
@@ -115,7 +116,8 @@ func (b *tab) follow(selector string) {
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()
 	b.until("document.querySelector(%s)?.checkVisibility()", js(selector))
-	b.eval("(e => { e.focus(); e.select(); return document.execCommand('insertText', false, %s) })(document.querySelector(%s))", js(text), js(selector))
+	b.eval("(e => { e.focus(); e.select(); return document.execCommand('insertText', false, %s) })"+
+		"(document.querySelector(%s))", js(text), js(selector))
 }
 
 func (b *tab) sees(selector, text string) {

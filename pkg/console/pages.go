@@ -49,7 +49,9 @@ func (v *visit) overview() error {
 // option is one choice of a filter or a field.
 type option struct{ Value, Label string }
 
-var taskFilters = []option{{"", "All"}, {"failed", "Failing"}, {"running", "Running"}, {"overdue", "Overdue"}, {"paused", "Paused"}}
+var taskFilters = []option{
+	{"", "All"}, {"failed", "Failing"}, {"running", "Running"}, {"overdue", "Overdue"}, {"paused", "Paused"},
+}
 
 func (v *visit) tasks() error {
 	params := api.ListTasksParams{

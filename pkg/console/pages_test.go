@@ -25,7 +25,8 @@ func TestOverviewSaysWhatIsWrong(t *testing.T) {
 
 	s.runToEnd("broken")
 	run := must(s.GetRun(t.Context(), admin, "broken", 1))
-	u.get("/").want(http.StatusOK, "1 task is failing", "#1: "+run.Error, "1 run, 1 failure").lacks("icon\" href=\"/assets/icon.svg")
+	u.get("/").want(http.StatusOK, "1 task is failing", "#1: "+run.Error, "1 run, 1 failure").
+		lacks("icon\" href=\"/assets/icon.svg")
 
 	s.Advance(10 * time.Minute)
 	u.get("/").want(http.StatusOK, "No tick has come for 10m", "--self-tick")
@@ -44,20 +45,25 @@ func TestTaskListPagesAndFilters(t *testing.T) {
 	first := u.get("/tasks?q=job").want(http.StatusOK, "job-00", "job-49")
 	first.lacks("job-50")
 	next := regexp.MustCompile(`rel="next" href="([^"]+)"`).FindStringSubmatch(first.html)[1]
-	u.get(html.UnescapeString(next)).want(http.StatusOK, "job-50", "First page").lacks("job-49", "/tasks/other", "Next page")
+	u.get(html.UnescapeString(next)).want(http.StatusOK, "job-50", "First page").
+		lacks("job-49", "/tasks/other", "Next page")
 	for _, query := range []string{"status=failed", "tag=a%26b"} {
 		u.get("/tasks?"+query).want(http.StatusOK, "other").lacks("job-")
 	}
 	u.get("/tasks?status=paused").want(http.StatusOK, "No task matches")
 	u.get("/tasks?sort=size").want(http.StatusBadRequest, "write name, next_run")
-	for _, page := range []string{"/nowhere", "/assets/nothing.js", "/tasks/none", "/tasks/other/runs/2", "/tasks/other/runs/x"} {
+	for _, page := range []string{
+		"/nowhere", "/assets/nothing.js", "/tasks/none", "/tasks/other/runs/2", "/tasks/other/runs/x",
+	} {
 		u.get(page).want(http.StatusNotFound, "There is no")
 	}
 }
 
 func TestRunWithoutScriptOutlastsTheWriteTimeout(t *testing.T) {
 	t.Parallel()
-	s := startOn(t, databases.SQLite(t), servicetest.Options{}, func(s *http.Server) { s.WriteTimeout = 100 * time.Millisecond })
+	s := startOn(t, databases.SQLite(t), servicetest.Options{}, func(s *http.Server) {
+		s.WriteTimeout = 100 * time.Millisecond
+	})
 	s.define(task.Spec{Name: "slow", Command: "sleep 0.3"})
 	cookie := sessionCookie + "=" + must(s.SignIn(t.Context(), servicetest.AdminToken)).Secret
 
@@ -76,7 +82,8 @@ func TestARunThatThisNodeCannotTakeWaitsAndCanBeDropped(t *testing.T) {
 	u.post("/tasks/far/serve", nil).want(http.StatusNoContent)
 	u.get("/tasks/far/runs/1").want(http.StatusOK, "Waiting", "no node has the labels zone=moon")
 	u.post("/tasks/far/run", nil).isAt("/tasks/far").want(http.StatusOK, "already has a manual run waiting")
-	u.post("/tasks/far/cancel", url.Values{"number": {"1"}, "back": {"/tasks/far/runs/1"}}).isAt("/tasks/far").want(http.StatusOK, "was dropped")
+	u.post("/tasks/far/cancel", url.Values{"number": {"1"}, "back": {"/tasks/far/runs/1"}}).isAt("/tasks/far").
+		want(http.StatusOK, "was dropped")
 	u.get("/tasks/far").lacks("was dropped")
 }
 
@@ -94,16 +101,20 @@ func TestAWaitingRetryCanBeDropped(t *testing.T) {
 
 func TestPausingAndDeletingSayWhatHappened(t *testing.T) {
 	s := start(t)
-	s.define(task.Spec{Name: "job", Schedule: "@every 1h", Command: "true"}, task.Spec{Name: "child", Command: "true", After: []string{"job"}})
+	s.define(task.Spec{Name: "job", Schedule: "@every 1h", Command: "true"},
+		task.Spec{Name: "child", Command: "true", After: []string{"job"}})
 	s.runToEnd("job")
 	u := s.signedIn(servicetest.AdminToken)
 
 	u.post("/pause", nil).want(http.StatusOK, "Select some tasks first")
 	u.post("/pause", url.Values{"name": {"job"}, "for": {"2"}}).want(http.StatusOK, "Nothing was paused: 2 has no unit")
-	u.post("/pause", url.Values{"name": {"child"}, "for": {"2d"}, "back": {"/tasks/child"}}).want(http.StatusOK, "for another 2d")
-	u.post("/pause", url.Values{"all": {"true"}, "reason": {"迁移"}}).want(http.StatusOK, "Paused 2 tasks", "迁移", "Resume all")
+	u.post("/pause", url.Values{"name": {"child"}, "for": {"2d"}, "back": {"/tasks/child"}}).
+		want(http.StatusOK, "for another 2d")
+	u.post("/pause", url.Values{"all": {"true"}, "reason": {"迁移"}}).
+		want(http.StatusOK, "Paused 2 tasks", "迁移", "Resume all")
 	s.Advance(3 * time.Hour)
-	u.post("/resume", url.Values{"all": {"true"}}).want(http.StatusOK, "Resumed 1 task", "3 slots went by", "1 task had been paused separately")
+	u.post("/resume", url.Values{"all": {"true"}}).
+		want(http.StatusOK, "Resumed 1 task", "3 slots went by", "1 task had been paused separately")
 
 	u.post("/tasks/job/delete", nil).isAt("/tasks/job").want(http.StatusOK, "change or delete those first")
 	u.post("/tasks/child/delete", url.Values{"version": {"9"}}).want(http.StatusOK, "Someone changed task")

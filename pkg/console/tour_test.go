@@ -23,7 +23,8 @@ import (
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
-var screenshots = flag.String("screenshots", "", "save every page of the tour in this `folder`, wide and narrow, light and dark")
+var screenshots = flag.String("screenshots", "",
+	"save every page of the tour in this `folder`, wide and narrow, light and dark")
 
 const dumpOutput = `pg_dump: reading schemas
 pg_dump: dumping contents of table "public.customers"
@@ -33,18 +34,25 @@ pg_dump: error: could not write to output file: No space left on device
 
 func shopTasks() []task.Spec {
 	return []task.Spec{
-		{Name: "database backup", Description: "Dumps the shop's database. 失败时请联系值班同事。", Tags: []string{"db"}, Schedule: "30 * * * *", Timezone: "Europe/Berlin",
-			Command: "pg_dump -v -Fc -f shop.dump shop", Dir: "/var/backups", Env: map[string]string{"PGPASSWORD": "${secret:DB}"}, Timeout: task.Duration(20 * time.Minute)},
-		{Name: "upload backup", Tags: []string{"db"}, After: []string{"database backup"}, Command: "rclone copy shop.dump vault:"},
-		{Name: "同步订单", Tags: []string{"shop"}, Schedule: "*/10 * * * *", HTTP: &task.HTTP{Method: "POST", URL: "https://shop.example/sync"}},
+		{Name: "database backup", Description: "Dumps the shop's database. 失败时请联系值班同事。", Tags: []string{"db"},
+			Schedule: "30 * * * *", Timezone: "Europe/Berlin",
+			Command: "pg_dump -v -Fc -f shop.dump shop", Dir: "/var/backups",
+			Env: map[string]string{"PGPASSWORD": "${secret:DB}"}, Timeout: task.Duration(20 * time.Minute)},
+		{Name: "upload backup", Tags: []string{"db"}, After: []string{"database backup"},
+			Command: "rclone copy shop.dump vault:"},
+		{Name: "同步订单", Tags: []string{"shop"}, Schedule: "*/10 * * * *",
+			HTTP: &task.HTTP{Method: "POST", URL: "https://shop.example/sync"}},
 		{Name: "refresh exchange rates", Schedule: "*/20 * * * *", HTTP: &task.HTTP{URL: "https://shop.example/rates"}},
-		{Name: "发送营销邮件", Tags: []string{"shop", "mail"}, Schedule: "*/5 9-17 * * *", Timezone: "Asia/Shanghai", Command: "php yii mail/send"},
+		{Name: "发送营销邮件", Tags: []string{"shop", "mail"}, Schedule: "*/5 9-17 * * *", Timezone: "Asia/Shanghai",
+			Command: "php yii mail/send"},
 		{Name: "rebuild search index", Schedule: "15 */2 * * *", Command: "reindex"},
-		{Name: "生成每日销售报表", Tags: []string{"reports"}, Schedule: "0 6 * * *", Timezone: "Asia/Shanghai", Command: "php yii report/daily"},
+		{Name: "生成每日销售报表", Tags: []string{"reports"}, Schedule: "0 6 * * *", Timezone: "Asia/Shanghai",
+			Command: "php yii report/daily"},
 		{Name: "renew certificates", Schedule: "@monthly", Command: "certbot renew"},
 		{Name: "清理过期会话", Schedule: "@hourly", Command: "php yii session/gc"},
 		{Name: "train recommendations", Schedule: "0 3 1 1 *", Command: "train", RunsOn: map[string]string{"gpu": "yes"}},
-		{Name: "warehouse_legacy_inventory_reconciliation_export_for_the_finance_department", Schedule: "@daily", Enabled: new(false), Command: "export-stock"},
+		{Name: "warehouse_legacy_inventory_reconciliation_export_for_the_finance_department", Schedule: "@daily",
+			Enabled: new(false), Command: "export-stock"},
 	}
 }
 
@@ -98,14 +106,16 @@ func (s site) liveADay() {
 		s.t.Fatal(err)
 	}
 	must(s.PauseTask(ctx, admin, "清理过期会话", api.PauseRequest{Reason: "moving sessions to Redis"}))
-	if err := s.Store.Announce(ctx, &task.Node{Name: "web-2", Version: version.String(), Labels: map[string]string{"node": "web-2", "zone": "west"}}, true); err != nil {
+	if err := s.Store.Announce(ctx, &task.Node{Name: "web-2", Version: version.String(),
+		Labels: map[string]string{"node": "web-2", "zone": "west"}}, true); err != nil {
 		s.t.Fatal(err)
 	}
 }
 
 func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	t.Parallel()
-	s := startOn(t, databases.SQLite(t), servicetest.Options{Engine: engine.Options{Node: "web-1", Labels: map[string]string{"zone": "east"}}})
+	s := startOn(t, databases.SQLite(t),
+		servicetest.Options{Engine: engine.Options{Node: "web-1", Labels: map[string]string{"zone": "east"}}})
 	b := openTab(t, s.url)
 	inspect := func(name string) {
 		t.Helper()
@@ -116,7 +126,9 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 			}
 			b.photograph(fmt.Sprint(name, "-", width))
 		}
-		if unnamed := b.eval("[...document.querySelectorAll('input:not([type=hidden]), select, textarea')].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)"); unnamed != "" {
+		unnamed := b.eval("[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]" +
+			".filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)")
+		if unnamed != "" {
 			t.Errorf("%s has no label for %s", name, unnamed)
 		}
 	}
@@ -128,7 +140,8 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	s.liveADay()
 	backup := taskPath("database backup")
 	for _, page := range [][2]string{
-		{"overview", "/"}, {"tasks", "/tasks"}, {"task", backup}, {"run", backup + "/runs/24"}, {"runs", "/runs"}, {"audit", "/audit"},
+		{"overview", "/"}, {"tasks", "/tasks"}, {"task", backup}, {"run", backup + "/runs/24"}, {"runs", "/runs"},
+		{"audit", "/audit"},
 		{"long-name", taskPath(shopTasks()[10].Name)}, {"missing", "/tasks/" + url.PathEscape("没有")},
 		{"backfill", backup + "/backfill?from=2020-01-01T00:00&to=2020-01-02T00:00"}, {"editor", backup + "/edit"},
 	} {

@@ -16,7 +16,8 @@ func TestCaptureKeepsBothEnds(t *testing.T) {
 		var c Capture
 		var all []byte
 		for range 12 {
-			chunk := make([]byte, []int{0, 1, task.OutputEdge, random.IntN(9000), random.IntN(3 * task.OutputEdge)}[random.IntN(5)])
+			chunk := make([]byte, []int{0, 1, task.OutputEdge, random.IntN(9000),
+				random.IntN(3 * task.OutputEdge)}[random.IntN(5)])
 			_, _ = source.Read(chunk)
 			_, _ = c.Write(chunk)
 			all = append(all, chunk...)

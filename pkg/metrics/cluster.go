@@ -64,7 +64,8 @@ func (s *snapshot) overall() []family {
 		gauge("overdue_tasks", "Tasks that have been due for 90 seconds and have not started.").with(float64(c.Overdue)),
 		gauge("paused_tasks", "Tasks that are paused.").with(float64(c.Paused)),
 		gauge("unrunnable_tasks", "Scheduled tasks that no node can run or read.").with(float64(s.Unrunnable)),
-		gauge("omitted_tasks", "Tasks with no series of their own, past --max-task-series.").with(float64(c.Tasks - int64(len(s.tasks)))),
+		gauge("omitted_tasks", "Tasks with no series of their own, past --max-task-series.").
+			with(float64(c.Tasks - int64(len(s.tasks)))),
 	}
 }
 
@@ -81,8 +82,9 @@ func (s *snapshot) perChannel() []family {
 
 func (s *snapshot) perTask() []family {
 	var (
-		runs        = counter("task_runs_total", "Runs of the task recorded.")
-		failures    = counter("task_failures_total", "Runs of the task that failed, timed out, were interrupted or were lost.")
+		runs     = counter("task_runs_total", "Runs of the task recorded.")
+		failures = counter("task_failures_total",
+			"Runs of the task that failed, timed out, were interrupted or were lost.")
 		skipped     = counter("task_skipped_slots_total", "Slots of the task skipped because a run outlasted them.")
 		missed      = counter("task_missed_slots_total", "Slots of the task that went by without a run.")
 		exectime    = gauge("task_exectime_seconds", "How long the task's last run took.")
@@ -112,5 +114,8 @@ func (s *snapshot) perTask() []family {
 		overdue.with(t.OverdueBy(now).Seconds(), name...)
 		unrunnable.with(one(t.Problem(s.Cluster.Nodes) != ""), name...)
 	}
-	return []family{runs, failures, skipped, missed, exectime, status, lastSuccess, consecutive, paused, pausedSince, overdue, unrunnable}
+	return []family{
+		runs, failures, skipped, missed, exectime, status, lastSuccess, consecutive,
+		paused, pausedSince, overdue, unrunnable,
+	}
 }

@@ -62,9 +62,11 @@ func Handler(o Options) http.Handler {
 			inFlight(o.InFlight).MetricFamily,
 			gauge("build_info", "The version of this node.").with(1, label("version", version.String())...).MetricFamily,
 		}
-		return slices.DeleteFunc(slices.Concat(families, own, shared), func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
+		isEmpty := func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }
+		return slices.DeleteFunc(slices.Concat(families, own, shared), isEmpty), err
 	})
-	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
+	options := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes}
+	return promhttp.HandlerFor(gather, options)
 }
 
 func inFlight(count func(task.Kind) int) family {

@@ -28,23 +28,28 @@ func check(t *testing.T, err error) {
 // and only the last failed.
 func history(t *testing.T, names ...string) *store.Store {
 	now := task.At(time.Date(2027, 3, 1, 11, 59, 30, 0, time.UTC))
-	db, err := store.Open(t.Context(), store.Options{URL: filepath.Join(t.TempDir(), "db"), Clock: func(task.Time) task.Time { return now }})
+	db, err := store.Open(t.Context(),
+		store.Options{URL: filepath.Join(t.TempDir(), "db"), Clock: func(task.Time) task.Time { return now }})
 	check(t, err)
 	t.Cleanup(func() { db.Close() })
 	var specs []task.Spec
 	for _, name := range names {
 		specs = append(specs, task.Spec{Name: name, Schedule: "* * * * *", Command: "true"})
 	}
-	check(t, db.Update(t.Context(), func(tx *store.Tx) error { return errors.Join(tx.LockDefinitions(), tx.Define(specs)) }))
+	check(t, db.Update(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(tx.LockDefinitions(), tx.Define(specs))
+	}))
 	now = now.Add(90*time.Second + 200*time.Millisecond)
 	check(t, db.Announce(t.Context(), &task.Node{Name: "a"}, true))
 	lease, err := db.Acquire(t.Context(), "a")
 	check(t, err)
-	claimed, err := db.Claim(t.Context(), lease.Holder(), store.ClaimFilter{Placements: []int64{0}, Horizon: now}, len(names))
+	claimed, err := db.Claim(t.Context(), lease.Holder(), store.ClaimFilter{Placements: []int64{0}, Horizon: now},
+		len(names))
 	check(t, err)
 	var finished []store.Finished
 	for _, claim := range claimed.Tasks {
-		finished = append(finished, store.Finished{Claim: claim, Ending: task.Ending{Result: task.Result{Outcome: task.Succeeded}, Exectime: 2 * time.Second}})
+		finished = append(finished, store.Finished{Claim: claim,
+			Ending: task.Ending{Result: task.Result{Outcome: task.Succeeded}, Exectime: 2 * time.Second}})
 	}
 	finished[len(finished)-1].Ending.Outcome = task.TimedOut
 	_, err = db.Record(t.Context(), finished)
@@ -77,7 +82,8 @@ func TestMetricsMatchHistoryAndPassTheLinter(t *testing.T) {
 		`task_last_success_timestamp_seconds{task="report"} 0`, `task_consecutive_failures{task="report"} 1`,
 		`runs_total{outcome="timed_out"} 1`, `runs_total{outcome="lost"} 0`, `missed_slots_total 2`, `tasks{status="idle"} 1`,
 		`run_exectime_seconds_bucket{le="1"} 0`, `run_exectime_seconds_bucket{le="2.5"} 2`, `run_exectime_seconds_sum 4`,
-		`run_lateness_seconds_bucket{le="0.1"} 0`, `run_lateness_seconds_bucket{le="0.25"} 2`, `run_lateness_seconds_bucket{le="+Inf"} 2`,
+		`run_lateness_seconds_bucket{le="0.1"} 0`, `run_lateness_seconds_bucket{le="0.25"} 2`,
+		`run_lateness_seconds_bucket{le="+Inf"} 2`,
 		`last_tick_timestamp_seconds 1.8039024602e+09`, `database_up 1`, `node_runs_in_flight{kind="http"} 4`,
 		`trouble{kind="failing_task"} 1`, `trouble{kind="stalled_log"} 1`, `trouble{kind="silent_node"} 0`,
 		`failing_tasks 1`, `stuck_runs 0`, `log_dropped_lines_total 12`)
@@ -99,7 +105,8 @@ func TestSeriesAreBoundedByLiveTasksAndTheCap(t *testing.T) {
 		ids, err := tx.MatchingIDs(store.TaskFilter{})
 		return errors.Join(err, tx.Delete(ids))
 	}))
-	if text := scrape(t, db, DefaultMaxTasks, `runs_total{outcome="succeeded"} 19`, `omitted_tasks 0`); strings.Contains(text, "task=") {
+	text := scrape(t, db, DefaultMaxTasks, `runs_total{outcome="succeeded"} 19`, `omitted_tasks 0`)
+	if strings.Contains(text, "task=") {
 		t.Error("deleted tasks still have series")
 	}
 }

@@ -55,14 +55,17 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	// These hold whatever openapi.yaml says.
 	open := []string{"GET /health", "GET /openapi.yaml", "GET /ready"}
 	equal(t, "without a token", slices.Sorted(slices.Values(reachable["none"])), open)
-	equal(t, "with the tick token", slices.Sorted(slices.Values(reachable["tick"])), append(open, "POST /sweep", "POST /tick"))
-	equal(t, "writes with the read token", slices.DeleteFunc(reachable["read"], func(line string) bool { return strings.HasPrefix(line, "GET ") }),
+	equal(t, "with the tick token", slices.Sorted(slices.Values(reachable["tick"])),
+		append(open, "POST /sweep", "POST /tick"))
+	equal(t, "writes with the read token",
+		slices.DeleteFunc(reachable["read"], func(line string) bool { return strings.HasPrefix(line, "GET ") }),
 		[]string{"POST /v1/sign-in-codes"})
 }
 
 func TestOurHeaderWinsOverAuthorization(t *testing.T) {
 	n := start(t)
-	n.as("a.platform.jwt").with(api.TokenHeader, servicetest.ReadToken).send("GET /v1/status", "").want(200, `"role":"read"`)
+	n.as("a.platform.jwt").with(api.TokenHeader, servicetest.ReadToken).send("GET /v1/status", "").
+		want(200, `"role":"read"`)
 	n.with(api.TokenHeader, "wrong").send("GET /v1/status", "").want(401)
 	n.with("Authorization", "bearer  "+servicetest.ReadToken).send("GET /metrics", "").want(200, "metrics")
 }
@@ -73,7 +76,8 @@ func TestNamedTokenIsShownOnceAndRevokedEverywhere(t *testing.T) {
 		a, b := startOn(t, url, servicetest.Options{}), startOn(t, url, servicetest.Options{})
 		token := a.newToken("值班 ops", "operator")
 		b.as(token).send("GET /v1/status", "").want(200, `"name":"值班 ops"`)
-		if list := b.send("GET /v1/tokens", "").want(200, `"created_by":"TICKRUN_TOKEN"`); strings.Contains(list.body, token) {
+		list := b.send("GET /v1/tokens", "").want(200, `"created_by":"TICKRUN_TOKEN"`)
+		if strings.Contains(list.body, token) {
 			t.Error("the list shows the token")
 		}
 		a.send("POST /v1/tokens", `{"name": "值班 ops", "role": "read"}`).want(409)
@@ -104,10 +108,13 @@ func TestDatabaseHoldsNoTokenOrCode(t *testing.T) {
 
 const sensitive = `{"tasks": [
 	{"name": "command", "command": "true", "env": {"KEY": "hush-env"}, "stdin": "hush-stdin"},
-	{"name": "request", "http": {"method": "POST", "url": "http://me:hush-pass@127.0.0.1:1/sync?key=hush-query", "headers": {"X-Key": "hush-header"}, "body": "hush-body"}, "notify_on": ["never"]}
+	{"name": "request", "http": {"method": "POST", "url": "http://me:hush-pass@127.0.0.1:1/sync?key=hush-query",
+		"headers": {"X-Key": "hush-header"}, "body": "hush-body"}, "notify_on": ["never"]}
 ], "channels": [
-	{"name": "hook", "type": "dingtalk", "url": "http://127.0.0.1:1/hush-path?access_token=hush-token", "secret": "hush-secret"},
-	{"name": "mail", "type": "smtp", "url": "smtp://127.0.0.1:1", "from": "a@example.com", "to": ["b@example.com"], "username": "hush-user", "password": "hush-password"}
+	{"name": "hook", "type": "dingtalk", "url": "http://127.0.0.1:1/hush-path?access_token=hush-token",
+		"secret": "hush-secret"},
+	{"name": "mail", "type": "smtp", "url": "smtp://127.0.0.1:1", "from": "a@example.com", "to": ["b@example.com"],
+		"username": "hush-user", "password": "hush-password"}
 ]}`
 
 func TestOnlyAdminsSeeSensitiveValues(t *testing.T) {
@@ -116,7 +123,8 @@ func TestOnlyAdminsSeeSensitiveValues(t *testing.T) {
 	n.send("POST /v1/apply", sensitive).want(200, `"updated":2`)
 	operator := n.as(n.newToken("o", "operator"))
 	lines := []string{
-		"POST /v1/tasks/request/run", "POST /v1/tasks/request/pause", "GET /v1/tasks", "GET /v1/tasks/command", "GET /v1/export",
+		"POST /v1/tasks/request/run", "POST /v1/tasks/request/pause", "GET /v1/tasks", "GET /v1/tasks/command",
+		"GET /v1/export",
 		"GET /v1/runs", "GET /v1/tasks/request/runs/1/output", "GET /v1/channels", "GET /v1/status", "GET /v1/audit",
 	}
 	for _, line := range lines {
@@ -124,14 +132,17 @@ func TestOnlyAdminsSeeSensitiveValues(t *testing.T) {
 			t.Errorf("%s shows a hidden value: %s", line, r.body)
 		}
 	}
-	equal(t, "values in an admin's export", strings.Count(n.send("GET /v1/export", "").body, "hush"), strings.Count(sensitive, "hush"))
+	equal(t, "values in an admin's export", strings.Count(n.send("GET /v1/export", "").body, "hush"),
+		strings.Count(sensitive, "hush"))
 
 	// What an operator read must never replace the real values.
 	faults := as[api.Problem](n.send("POST /v1/apply", operator.send("GET /v1/export", "").body).want(422)).Faults
-	equal(t, "placeholders found", len(slices.DeleteFunc(faults, func(f api.Fault) bool { return !strings.Contains(f.Message, api.Hidden) })), 9)
+	equal(t, "placeholders found",
+		len(slices.DeleteFunc(faults, func(f api.Fault) bool { return !strings.Contains(f.Message, api.Hidden) })), 9)
 
 	n.send("POST /v1/apply?prune=true", file()).want(200)
-	if audit := n.send("GET /v1/audit", "").want(200, "task.delete", "channel.delete"); strings.Contains(audit.body, "hush") {
+	audit := n.send("GET /v1/audit", "").want(200, "task.delete", "channel.delete")
+	if strings.Contains(audit.body, "hush") {
 		t.Errorf("the audit log shows a hidden value: %s", audit.body)
 	}
 }
@@ -153,12 +164,14 @@ func TestAuditSaysWhoDidWhat(t *testing.T) {
 			for _, e := range page.Entries {
 				got = append(got, e.Actor+" "+e.Action+" "+e.Detail)
 			}
-			if cursor = page.NextCursor; cursor == "" {
+			cursor = page.NextCursor
+			if cursor == "" {
 				break
 			}
 		}
 		equal(t, "entries", got, []string{
-			"dana task.pause for 2h: 迁移", `TICKRUN_TOKEN task.update timeout: unset -> "5m"`, "TICKRUN_TOKEN task.create no schedule: true",
+			"dana task.pause for 2h: 迁移", `TICKRUN_TOKEN task.update timeout: unset -> "5m"`,
+			"TICKRUN_TOKEN task.create no schedule: true",
 		})
 		equal(t, "dana's", len(get[api.AuditPage](n, "/v1/audit?actor=dana").Entries), 1)
 	})

@@ -38,23 +38,29 @@ func (n node) awaitOutcome(name string, number int, want task.Outcome) {
 func TestTickRunsWhatIsDueAndHistoryShowsIt(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, n node) {
 		hour := n.startOfHour()
-		n.define(`{"name": "good", "schedule": "@hourly", "command": "printf 'a\\000\\377z'"}`, `{"name": "bad", "schedule": "@hourly", "command": "exit 3"}`)
+		n.define(`{"name": "good", "schedule": "@hourly", "command": "printf 'a\\000\\377z'"}`,
+			`{"name": "bad", "schedule": "@hourly", "command": "exit 3"}`)
 		n.Advance(2 * time.Hour)
 		ticker := n.as(servicetest.TickToken)
-		equal(t, "tick", as[api.TickResult](ticker.send("POST /tick?window=0", "<any body>").want(200)), api.TickResult{Claimed: 2, Succeeded: 1, Failed: 1})
+		equal(t, "tick", as[api.TickResult](ticker.send("POST /tick?window=0", "<any body>").want(200)),
+			api.TickResult{Claimed: 2, Succeeded: 1, Failed: 1})
 		ticker.send("POST /tick", "").want(200, `"claimed":0`)
 
 		bad := n.task("bad")
 		equal(t, "totals", bad.Totals, api.Totals{Runs: 1, Failures: 1, Missed: 1})
-		equal(t, "state", fmt.Sprint(bad.Status, bad.LastOutcome, bad.Recent, bad.ConsecutiveFailures), fmt.Sprint(api.TaskStatusFailed, task.Failed, []string{"failed"}, 1))
+		equal(t, "state", fmt.Sprint(bad.Status, bad.LastOutcome, bad.Recent, bad.ConsecutiveFailures),
+			fmt.Sprint(api.TaskStatusFailed, task.Failed, []string{"failed"}, 1))
 		n.send("GET /v1/status", "").want(200, `"summary":"1 task is failing."`, `"healthy":false`)
 
 		equal(t, "output", n.send("GET /v1/tasks/good/runs/1/output", "").want(200).body, "a\x00\xffz")
 		later := hour.Add(3 * time.Hour).Format(time.RFC3339)
-		for query, want := range map[string]int{"": 2, "task=good": 1, "outcome=failed": 1, "outcome=running": 0, "since=" + later: 0, "until=" + later: 2} {
+		for query, want := range map[string]int{
+			"": 2, "task=good": 1, "outcome=failed": 1, "outcome=running": 0, "since=" + later: 0, "until=" + later: 2,
+		} {
 			equal(t, query, len(get[api.RunPage](n, "/v1/runs?"+query).Runs), want)
 		}
-		equal(t, "second page", len(get[api.RunPage](n, "/v1/runs?cursor="+get[api.RunPage](n, "/v1/runs?limit=1").NextCursor).Runs), 1)
+		equal(t, "second page", len(get[api.RunPage](n, "/v1/runs?cursor="+get[api.RunPage](n, "/v1/runs?limit=1").
+			NextCursor).Runs), 1)
 
 		n.send("DELETE /v1/tasks/bad", "").want(204)
 		n.send("GET /v1/tasks/bad/runs/1", "").want(200, `"exit_code":3`)
@@ -65,7 +71,8 @@ func TestTickRunsWhatIsDueAndHistoryShowsIt(t *testing.T) {
 func TestRunIsFollowedRefusedAndCanceledFromAnotherNode(t *testing.T) {
 	t.Parallel()
 	databases.Each(t, func(t *testing.T, url string) {
-		a, b := startOn(t, url, servicetest.Options{}), startOn(t, url, servicetest.Options{Engine: engine.Options{Node: "beta"}})
+		a, b := startOn(t, url, servicetest.Options{}),
+			startOn(t, url, servicetest.Options{Engine: engine.Options{Node: "beta"}})
 		wait, open := gate(t)
 		a.define(fmt.Sprintf(`{"name": "x", "command": "printf one; %s; printf two; sleep 600"}`, wait))
 		a.hang("x")
@@ -94,7 +101,8 @@ func TestRunIsFollowedRefusedAndCanceledFromAnotherNode(t *testing.T) {
 func TestManualRunAnswersWithItsResult(t *testing.T) {
 	n := start(t)
 	n.define(`{"name": "x", "enabled": false, "command": "echo $TICKRUN_SLOT; exit 4"}`)
-	n.send("POST /v1/tasks/x/run?slot=2026-05-01T08:00:00%2B08:00", "").want(200, `"outcome":"failed"`, `"exit_code":4`, `"cause":"manual"`)
+	n.send("POST /v1/tasks/x/run?slot=2026-05-01T08:00:00%2B08:00", "").
+		want(200, `"outcome":"failed"`, `"exit_code":4`, `"cause":"manual"`)
 	n.send("GET /v1/tasks/x/runs/1/output", "").want(200, "2026-05-01T00:00:00Z")
 }
 
@@ -117,7 +125,8 @@ func TestManualRunIsLeftForANodeThatCanRunIt(t *testing.T) {
 	front.send("POST /v1/tasks/x/run", "").want(202, `"state":"waiting"`, `"number":1`, "--no-commands")
 	front.send("GET /v1/status", "").want(200, `"budget":"5m"`, `"commands":false`)
 
-	startOn(t, url, servicetest.Options{Engine: engine.Options{Node: "worker"}}).send("POST /tick?window=0", "").want(200, `"succeeded":1`)
+	startOn(t, url, servicetest.Options{Engine: engine.Options{Node: "worker"}}).send("POST /tick?window=0", "").
+		want(200, `"succeeded":1`)
 	front.send("GET /v1/tasks/x/runs/1", "").want(200, `"node":"worker"`)
 }
 
@@ -158,7 +167,9 @@ func TestTicksAndRunsOutliveTheServersTimeouts(t *testing.T) {
 	t.Parallel()
 	url := databases.SQLite(t)
 	n := startOn(t, url, servicetest.Options{})
-	hasty := startOn(t, url, servicetest.Options{}, func(s *http.Server) { s.ReadTimeout, s.WriteTimeout = time.Second, time.Second })
+	hasty := startOn(t, url, servicetest.Options{}, func(s *http.Server) {
+		s.ReadTimeout, s.WriteTimeout = time.Second, time.Second
+	})
 	n.startOfHour()
 	n.define(`{"name": "x", "schedule": "@hourly", "command": "sleep 1.2"}`)
 	hasty.Advance(2 * time.Hour)

@@ -73,9 +73,11 @@ func TestOtherPathsAreTheConsoles(t *testing.T) {
 }
 
 func TestSchedulePreview(t *testing.T) {
-	preview := get[api.SchedulePreview](start(t), "/v1/schedule?expr=30+2+*+*+*&timezone=Asia/Shanghai&after=2027-03-01T00:00:00Z&count=2")
+	preview := get[api.SchedulePreview](start(t),
+		"/v1/schedule?expr=30+2+*+*+*&timezone=Asia/Shanghai&after=2027-03-01T00:00:00Z&count=2")
 	first := time.Date(2027, 3, 1, 18, 30, 0, 0, time.UTC)
-	equal(t, "preview", preview, api.SchedulePreview{Words: "At 02:30 every day", Timezone: "Asia/Shanghai", Next: []time.Time{first, first.AddDate(0, 0, 1)}})
+	equal(t, "preview", preview, api.SchedulePreview{Words: "At 02:30 every day", Timezone: "Asia/Shanghai",
+		Next: []time.Time{first, first.AddDate(0, 0, 1)}})
 }
 
 func TestStatusSaysWhenTicksHaveStopped(t *testing.T) {
@@ -96,7 +98,8 @@ func TestChannelIsTestedAndItsFailureShows(t *testing.T) {
 		}
 	}))
 	defer hook.Close()
-	n.send("POST /v1/apply", `{"tasks": [{"name": "x", "command": "false"}], "channels": [{"name": "ops", "type": "webhook", "url": "`+hook.URL+`"}]}`).want(200)
+	n.send("POST /v1/apply", `{"tasks": [{"name": "x", "command": "false"}],
+		"channels": [{"name": "ops", "type": "webhook", "url": "`+hook.URL+`"}]}`).want(200)
 	n.send("POST /v1/channels/ops/test", "").want(204)
 	n.send("POST /v1/channels/typo/test", "").want(404)
 
@@ -114,7 +117,8 @@ func TestDatabaseAwayIs503WithoutDetailsAndThenRecovers(t *testing.T) {
 	named := n.as(n.newToken("r", "read"))
 
 	proxy.Cut()
-	for _, r := range []reply{n.send("GET /ready", ""), n.send("POST /tick", ""), n.send("POST /sweep", ""), n.send("POST /v1/apply", file()), named.send("GET /v1/tasks", "")} {
+	for _, r := range []reply{n.send("GET /ready", ""), n.send("POST /tick", ""), n.send("POST /sweep", ""),
+		n.send("POST /v1/apply", file()), named.send("GET /v1/tasks", "")} {
 		r.want(503, "database is unavailable")
 		if strings.Contains(r.body, must(url.Parse(proxy.URL)).Hostname()) || r.header.Get("Retry-After") == "" {
 			t.Errorf("%s: got %v %s", r.to, r.header, r.body)

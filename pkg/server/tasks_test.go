@@ -27,7 +27,8 @@ func TestTaskIsCreatedEditedAndDeleted(t *testing.T) {
 		editor.send("PUT /v1/tasks/backup", edited).want(200, `"version":2`, "T03:45:00Z")
 		editor.send("PUT /v1/tasks/backup", read.body).want(412)
 		editor.send("DELETE /v1/tasks/backup", "").want(412)
-		n.with("If-Match", `W/"2"`).send("PUT /v1/tasks/backup", `{"name": "other", "command": "true"}`).want(422, "cannot be renamed")
+		n.with("If-Match", `W/"2"`).send("PUT /v1/tasks/backup", `{"name": "other", "command": "true"}`).
+			want(422, "cannot be renamed")
 		n.with("If-Match", `"7", W/"2"`).send("DELETE /v1/tasks/backup", "").want(204)
 
 		n.send("GET /v1/tasks/backup", "").want(404)
@@ -57,7 +58,10 @@ func TestOfEditorsAtOnceOnlyOneWins(t *testing.T) {
 func TestAwkwardNamesAreDecodedOnce(t *testing.T) {
 	n := start(t)
 	client := must(api.Connect(n.url, api.Credentials{Token: servicetest.AdminToken}))
-	for _, name := range []string{"nightly backup", "100%", "100%25", "%2F", "a%20b", "a b", "a+b", "why?", "#1", "同步订单", "a:b,c;d=e&f", "50% off, (x)", "...", `back\slash`} {
+	for _, name := range []string{
+		"nightly backup", "100%", "100%25", "%2F", "a%20b", "a b", "a+b", "why?", "#1", "同步订单", "a:b,c;d=e&f", "50% off, (x)",
+		"...", `back\slash`,
+	} {
 		created := must(client.CreateTaskWithResponse(t.Context(), task.Spec{Name: name, Command: "true"}))
 		equal(t, "by Location", get[api.Task](n, created.HTTPResponse.Header.Get("Location")).Name, name)
 		equal(t, "by the client", must(client.GetTaskWithResponse(t.Context(), name)).JSON200.Name, name)
@@ -82,7 +86,8 @@ func TestTasksAreFilteredSortedAndPaged(t *testing.T) {
 		for query, want := range map[string][]string{
 			"q=aLP": {"Alpha"}, "q=%25": {"beta 5%"}, "q=none": {}, "status=failed": {"Alpha"}, "status=running": {},
 			"paused=true": {"Alpha"}, "paused=false&tag=db": {"beta 5%"}, "group=g": {"beta 5%"}, "overdue=true": {"gamma"},
-			"sort=next_run": {"gamma", "beta 5%", "Alpha"}, "sort=last_run&limit=1": {"Alpha"}, "sort=exectime&limit=1": {"Alpha"},
+			"sort=next_run": {"gamma", "beta 5%", "Alpha"}, "sort=last_run&limit=1": {"Alpha"},
+			"sort=exectime&limit=1": {"Alpha"},
 		} {
 			equal(t, query, n.names(query), want)
 		}

@@ -25,7 +25,8 @@ func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) erro
 // Cluster returns what, outside a task, decides whether it can run.
 func (tx *Tx) Cluster() (c *task.Cluster, err error) {
 	c = &task.Cluster{Now: tx.Now}
-	if c.Leases, err = tx.Leases(); err != nil {
+	c.Leases, err = tx.Leases()
+	if err != nil {
 		return nil, err
 	}
 	if err := tx.readNodes(c); err != nil {
@@ -140,8 +141,9 @@ func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 			named = append(named, int64(kind))
 		}
 	}
-	query := "SELECT kind + 0, placement, timeout_ms, CASE WHEN kind IN (?) THEN target ELSE 0 END, COUNT(*) " +
-		"FROM tickrun_states s WHERE due_at + 0 < ? AND NOT (" + isPostponed + ") GROUP BY 1, 2, 3, 4"
+	query := "SELECT " + unindexed("kind") + ", placement, timeout_ms, " +
+		"CASE WHEN kind IN (?) THEN target ELSE 0 END, COUNT(*) FROM tickrun_states s " +
+		"WHERE " + unindexed("due_at") + " < ? AND NOT (" + isPostponed + ") GROUP BY 1, 2, 3, 4"
 	var needs task.Needs
 	var timeout, count int64
 	columns := []any{&needs.Kind, &needs.Placement, &timeout, &needs.Target, &count}

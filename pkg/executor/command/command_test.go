@@ -27,18 +27,22 @@ func TestCommandGetsItsSettings(t *testing.T) {
 	f, dir := newFixture(t), t.TempDir()
 	big := strings.Repeat("x", 1<<20)
 	for output, spec := range map[string]task.Spec{
-		"备份 a+b|42|2027-03-01T09:00:00Z||yes\n": {Command: `echo "$TICKRUN_TASK|$TICKRUN_RUN|$TICKRUN_SLOT|$TICKRUN_TOKEN|$INHERITED"`},
-		"mine\n":                 {Command: "printenv INHERITED", Env: map[string]string{"INHERITED": "mine"}},
-		"out\nerr\n":             {Command: "echo out; echo err >&2"},
-		dir + "\n":               {Command: "pwd", Dir: dir},
-		"a\x00\xffb":             {Command: "cat", Stdin: "a\x00\xffb"},
-		"xxx":                    {Command: "head -c 3", Stdin: big},
-		"no input\n":             {Command: "cat; echo no input"},
-		"named shell\n":          {Command: "echo named shell", Shell: "sh"},
-		"-c hello\n":             {Command: "hello", Shell: "/bin/echo"},
-		"long\n":                 {Command: "echo long", Env: map[string]string{"A": big[:100_000], "B": big[:100_000], "C": big[:100_000]}},
-		"late\n":                 {Command: "(sleep 0.3; echo late) &"},
-		"<***> ${secret:KEY} \n": {Command: `printf '<%s' "${A%value}"; sleep 0.1; echo "value> $B $TICKRUN_SECRET_KEY"`, Env: map[string]string{"A": "${secret:KEY}", "B": "$${secret:KEY}"}},
+		"备份 a+b|42|2027-03-01T09:00:00Z||yes\n": {
+			Command: `echo "$TICKRUN_TASK|$TICKRUN_RUN|$TICKRUN_SLOT|$TICKRUN_TOKEN|$INHERITED"`,
+		},
+		"mine\n":        {Command: "printenv INHERITED", Env: map[string]string{"INHERITED": "mine"}},
+		"out\nerr\n":    {Command: "echo out; echo err >&2"},
+		dir + "\n":      {Command: "pwd", Dir: dir},
+		"a\x00\xffb":    {Command: "cat", Stdin: "a\x00\xffb"},
+		"xxx":           {Command: "head -c 3", Stdin: big},
+		"no input\n":    {Command: "cat; echo no input"},
+		"named shell\n": {Command: "echo named shell", Shell: "sh"},
+		"-c hello\n":    {Command: "hello", Shell: "/bin/echo"},
+		"long\n": {Command: "echo long",
+			Env: map[string]string{"A": big[:100_000], "B": big[:100_000], "C": big[:100_000]}},
+		"late\n": {Command: "(sleep 0.3; echo late) &"},
+		"<***> ${secret:KEY} \n": {Command: `printf '<%s' "${A%value}"; sleep 0.1; echo "value> $B $TICKRUN_SECRET_KEY"`,
+			Env: map[string]string{"A": "${secret:KEY}", "B": "$${secret:KEY}"}},
 	} {
 		wantOutput(t, f.Run(spec), output)
 	}
@@ -101,7 +105,8 @@ func TestUser(t *testing.T) {
 		return
 	}
 	for _, name := range []string{"nobody", nobody.Uid} {
-		got := newFixture(t).Run(task.Spec{Command: `echo $(id -u) $(id -G) $HOME $USER $LOGNAME >/dev/stdout`, User: name, Dir: "/"})
+		got := newFixture(t).Run(task.Spec{Command: `echo $(id -u) $(id -G) $HOME $USER $LOGNAME >/dev/stdout`, User: name,
+			Dir: "/"})
 		wantOutput(t, got, fmt.Sprintln(nobody.Uid, nobody.Gid, nobody.HomeDir, "nobody nobody"))
 	}
 }
@@ -110,7 +115,8 @@ func TestOutputOfAGigabyteKeepsMemoryFlat(t *testing.T) {
 	f := newFixture(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	got := f.Run(task.Spec{Command: "printf A; dd if=/dev/zero bs=1048576 count=1024 2>/dev/null; printf Z", Env: map[string]string{"A": "${secret:KEY}"}})
+	got := f.Run(task.Spec{Command: "printf A; dd if=/dev/zero bs=1048576 count=1024 2>/dev/null; printf Z",
+		Env: map[string]string{"A": "${secret:KEY}"}})
 	runtime.ReadMemStats(&after)
 	want(t, got, task.Succeeded, "")
 	kept := got.Output.Kept

@@ -49,7 +49,8 @@ func TestNodeThatCannotSwitchUserRunsNothing(t *testing.T) {
 		s.UID = 65534
 	}
 	out, err := nodeCommand(t, s).Output()
-	if got := string(out); !strings.HasPrefix(got, "failed|this node may not switch to user root") || !strings.HasSuffix(got, "|\n") {
+	got := string(out)
+	if !strings.HasPrefix(got, "failed|this node may not switch to user root") || !strings.HasSuffix(got, "|\n") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

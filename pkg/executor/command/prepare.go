@@ -60,18 +60,21 @@ func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch
 		start.Env["HOME"], start.Env["USER"], start.Env["LOGNAME"] = owner.home, owner.name, owner.name
 	}
 	if spec.Dir != "" {
-		if start.Dir, err = l.folder(ctx, spec.Dir, start.Env["HOME"]); err != nil {
+		start.Dir, err = l.folder(ctx, spec.Dir, start.Env["HOME"])
+		if err != nil {
 			return nil, fmt.Errorf("folder %s: %w", spec.Dir, err)
 		}
 		start.Env["PWD"] = start.Dir
 	}
 	if start.Shell != defaultShell {
-		if start.Shell, err = l.shell(ctx, spec.Shell, start.Dir); err != nil {
+		start.Shell, err = l.shell(ctx, spec.Shell, start.Dir)
+		if err != nil {
 			return nil, fmt.Errorf("shell %s: %w", spec.Shell, err)
 		}
 	}
 	for name, text := range spec.Env {
-		if start.Env[name], err = secret.Lookup(job.Lookup).Text(text); err != nil {
+		start.Env[name], err = secret.Lookup(job.Lookup).Text(text)
+		if err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
 		if strings.ContainsRune(start.Env[name], 0) {
@@ -172,7 +175,8 @@ func (l *lookups) shell(ctx context.Context, name, dir string) (string, error) {
 	return l.shells.Do(ctx, name, func() (path string, err error) {
 		path = name
 		if !strings.Contains(name, "/") {
-			if path, err = exec.LookPath(name); err != nil {
+			path, err = exec.LookPath(name)
+			if err != nil {
 				return "", errors.New("not in this node's PATH")
 			}
 		}

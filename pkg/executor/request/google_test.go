@@ -38,7 +38,8 @@ func TestGoogleToken(t *testing.T) {
 		fmt.Fprint(w, r.Header.Get("Authorization"), "|", r.Header.Get("X-Serverless-Authorization"))
 	})
 	run := func(life string, headers map[string]string) task.Result {
-		return f.Run(task.Spec{HTTP: &task.HTTP{URL: url, Headers: headers, GoogleAudience: "https://a.test/?a&life=" + life}})
+		return f.Run(task.Spec{HTTP: &task.HTTP{URL: url, Headers: headers, GoogleAudience: "https://a.test/?a&life=" +
+			life}})
 	}
 	for life, tokens := range map[string]int{"1h": 1, "1m": 3} {
 		seen.Clear()

@@ -131,8 +131,9 @@ func TestRequestFailsWithAReasonThatAnyoneMayRead(t *testing.T) {
 	second := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") })
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		replyRaw(w, map[string]string{
-			"/error":   "HTTP/1.1 503 private\r\n\r\nprivate",
-			"/moved":   "HTTP/1.1 302 Found\r\nLocation: " + strings.Replace(second, "//", "//a:private@", 1) + "/new?private#private\r\n\r\n",
+			"/error": "HTTP/1.1 503 private\r\n\r\nprivate",
+			"/moved": "HTTP/1.1 302 Found\r\nLocation: " + strings.Replace(second, "//", "//a:private@", 1) +
+				"/new?private#private\r\n\r\n",
 			"/garbage": "private\r\n\r\n",
 			"/cut":     "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nprivate",
 			"/upgrade": "HTTP/1.1 101 private\r\nConnection: upgrade\r\nUpgrade: private\r\n\r\n",
@@ -186,7 +187,8 @@ func TestEndlessReplyEndsWithItsRun(t *testing.T) {
 		return got
 	}
 	ctx, cancel := context.WithCancelCause(t.Context())
-	want(t, endBy(ctx, executortest.Permit(), func() { cancel(&executor.Stop{Outcome: task.Canceled, Reason: "replaced"}) }), task.Canceled, "replaced")
+	want(t, endBy(ctx, executortest.Permit(),
+		func() { cancel(&executor.Stop{Outcome: task.Canceled, Reason: "replaced"}) }), task.Canceled, "replaced")
 	permit := executortest.Permit()
 	want(t, endBy(t.Context(), permit, permit.Revoke), task.Interrupted, "could not renew its lease")
 }
