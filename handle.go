@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/executor"
@@ -23,7 +25,19 @@ type Run struct {
 	Shard, Shards int
 	// Output is shown as the run's output, also while it runs. It is safe for concurrent use.
 	Output io.Writer
+	// Params has a value for each of the task's parameters.
+	Params map[string]string
+	// Parents are the runs that a chained run stands on. One that failed says how and why.
+	Parents []ParentRun
+	// Inputs are the outputs of those runs and of their ancestors.
+	Inputs map[string]string
+
+	outputs *executor.Outputs
 }
+
+// SetOutput gives one of the task's outputs its value, for the tasks after it.
+// Other names are dropped. It is safe for concurrent use.
+func (r Run) SetOutput(name, value string) { r.outputs.Set(name, value) }
 
 // Handle registers the function that tasks with "func: name" call. This node
 // claims such tasks from then on, also if it is ticking already.
@@ -48,9 +62,12 @@ func (n *Node) Handle(name string, f func(context.Context, Run) error) error {
 }
 
 func runOf(job *executor.Job) Run {
+	start := job.Start()
 	shard, shards := job.Task.Shard()
 	return Run{
-		Task: job.Spec().Name, Number: job.Number(), Attempt: job.Start().Attempt, Slot: job.Start().Slot.Std().UTC(),
-		Shard: shard, Shards: shards, Output: job.Output,
+		Task: job.Spec().Name, Number: job.Number(), Attempt: start.Attempt, Slot: start.Slot.Std().UTC(),
+		Shard: shard, Shards: shards, Output: job.Output, outputs: job.Outputs,
+		// Copies, since the function may change them and a retry needs them as they were.
+		Params: maps.Clone(start.Values), Parents: slices.Clone(start.Parents), Inputs: maps.Clone(start.Inputs),
 	}
 }

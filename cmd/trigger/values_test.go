@@ -1,0 +1,71 @@
+package main_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit/nodes"
+)
+
+func TestFiftyPeopleAtOnceEachGetTheirOwnValues(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *cluster) {
+		a, b := c.pair()
+		a.apply(`tasks: [{name: report, overlap: queue, params: [{name: WHO}], command: 'printf %%s "$WHO"'}]`)
+		who := func(i int) string { return fmt.Sprintf("%d \"$(id)\" &\r\n${secret:X}", i) }
+		numbers := make([]int64, 50)
+		var people sync.WaitGroup
+		for i := range numbers {
+			people.Go(func() {
+				request := api.RunRequest{Params: map[string]string{"WHO": who(i)}}
+				reply, err := []*node{a, b}[i%2].API.RunTaskWithResponse(t.Context(), "report", nil, api.With(request))
+				switch {
+				case err != nil:
+					t.Error(err)
+				case reply.JSON200 != nil:
+					numbers[i] = reply.JSON200.Number
+				default:
+					numbers[i] = reply.JSON202.Number
+				}
+			})
+		}
+		people.Wait()
+		for i, number := range numbers {
+			same(t, "the run's params", a.awaitRun("report", int(number)).Params, map[string]string{"WHO": who(i)})
+			same(t, "what the command got", a.output("report", int(number)), who(i))
+		}
+		same(t, "runs", len(a.runs("report")), len(numbers))
+	})
+}
+
+func TestRunRefusesABodyThatItWouldIgnore(t *testing.T) {
+	n := onSQLite(t).start("a")
+	n.apply(`tasks: [{name: report, params: [{name: WHO, default: all}], command: "true"}]`)
+	for body, reason := range map[string]string{
+		`{"dry_run": true}`:              "unknown field",
+		`{"WHO": "42"}`:                  "unknown field",
+		`{"params": {"WHO": 42}}`:        "text in quotes",
+		`{"params": {"WHO": "\u0000"}}`:  "NUL",
+		`{"params": {"WHO": "a\udce9"}}`: "UTF-8",
+		`WHO=42`:                         "not a JSON object",
+	} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.URL+"/v1/tasks/report/run", strings.NewReader(body))
+		check(t, err)
+		req.Header.Set("Authorization", "Bearer "+nodes.Token)
+		resp, err := http.DefaultClient.Do(req)
+		check(t, err)
+		reply, _ := io.ReadAll(resp.Body)
+		resp.Body.Close()
+		same(t, "the status for "+body, resp.StatusCode, http.StatusBadRequest)
+		says(t, string(reply), reason)
+	}
+	run := n.run("report")
+	same(t, "the first run", run.Number, 1)
+	same(t, "its outcome", run.Outcome, task.Succeeded)
+	same(t, "its params", run.Params, map[string]string{"WHO": "all"})
+}
