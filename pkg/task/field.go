@@ -45,6 +45,7 @@ type Field struct {
 
 	normalize func(string) string                        // a choice is put in lower case
 	checkText func(v *validator, path, text string) bool // in place of the style's check
+	usedBy    func(*Spec) bool                           // gives the field a meaning although Needs is not met
 	checkKey  func(v *validator, path, key string) bool  // of a map
 	check     func(v *validator, s *Spec)                // once the value has passed the rest
 

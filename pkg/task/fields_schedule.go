@@ -19,7 +19,7 @@ func init() {
 	}, Field{
 		Path: "timezone", Label: "Time zone", Topic: TopicBasics, Visible: true, Needs: hasSlots,
 		Help: "The schedule's zone, such as Europe/Berlin.", Default: "UTC", Example: "Europe/Berlin",
-		check: checkTimezone,
+		check: checkTimezone, usedBy: (*Spec).hasDates,
 	}, Field{
 		Path: "jitter", Topic: TopicSlots, Visible: true, Needs: scheduled,
 		Help:      "Each start is put off by a fixed part of this.",

@@ -60,7 +60,7 @@ func (v *validator) belongs(s *Spec, kind Kind, f *Field) {
 		v.add(f.Path, "a task has either %s or %s; remove one, or make two tasks and chain them with after", kind, f.Path)
 	case !f.IsFor(kind):
 		v.add(f.Path, "is for %s only; remove it from this %s task", f.onlyFor(), kind)
-	case f.Needs != nil && !slices.ContainsFunc(f.Needs, s.meets):
+	case f.Needs != nil && !slices.ContainsFunc(f.Needs, s.meets) && (f.usedBy == nil || !f.usedBy(s)):
 		v.add(f.Path, "means nothing without %s; add that or remove this field", Either(f.Needs))
 	case excluded >= 0:
 		v.add(f.Path, "cannot be used with %s; remove one of the two", f.Excludes[excluded])

@@ -57,6 +57,8 @@ func (s *Spec) Uses(kind secret.Kind) bool {
 	return false
 }
 
+func (s *Spec) hasDates() bool { return s.Uses(secret.Slot) }
+
 // valueReferences checks the references that are not to secrets. Whether an
 // ancestor has an output is for UnclearOutputs to say.
 func (v *validator) valueReferences(s *Spec) {
