@@ -71,6 +71,55 @@ paths:
           description: The exposition format.
           content: {text/plain: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Failure"}
+  /ping/{key}:
+    parameters:
+      - {name: key, in: path, required: true, description: From a ping URL or a callback. It is all the authority needed., schema: {type: string}}
+    get:
+      operationId: getPing
+      summary: Report that an open run has succeeded
+      x-role: none
+      x-any-query: true
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Pinged"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: postPing
+      summary: Report that an open run has succeeded
+      x-role: none
+      x-any-query: true
+      security: []
+      requestBody:
+        description: The run's output, of at most 10 MiB.
+        content: {text/plain: {schema: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Pinged"}
+        default: {$ref: "#/components/responses/Failure"}
+  /ping/{key}/{signal}:
+    parameters:
+      - {name: key, in: path, required: true, description: From a ping URL or a callback. It is all the authority needed., schema: {type: string}}
+      - {name: signal, in: path, required: true, description: "`start`, `fail`, or an exit code.", schema: {type: string}}
+    get:
+      operationId: getPingSignal
+      summary: Report an open run's start, failure or exit code
+      x-role: none
+      x-any-query: true
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Pinged"}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: postPingSignal
+      summary: Report an open run's start, failure or exit code
+      x-role: none
+      x-any-query: true
+      security: []
+      requestBody:
+        description: The run's output, of at most 10 MiB.
+        content: {text/plain: {schema: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Pinged"}
+        default: {$ref: "#/components/responses/Failure"}
   /health:
     get:
       operationId: getHealth
@@ -254,6 +303,19 @@ paths:
         "202":
           description: The run's node will end it.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/tasks/{name}/ping-url:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: createPingURL
+      summary: Give an external task a new ping URL
+      x-role: admin
+      description: The old one stops working. 409 if the task is not external.
+      responses:
+        "201":
+          description: The new URL.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PingURL"}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/tasks/{name}/backfill:
     parameters:
@@ -536,11 +598,14 @@ components:
       headers:
         ETag: {required: true, description: "Its `version`, in quotes.", schema: {type: string}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+    Pinged:
+      description: "`OK`, followed by the reason if the ping changed nothing."
+      content: {text/plain: {schema: {type: string}}}
     Failure:
       description: |
         400 malformed request, 401 no valid token, 403 role too low, 404, 409 conflict with the
         present state, 412 and 428 `If-Match`, 413 body too large, 422 bad definitions,
-        429 too many open ticks, 502 channel failed, 503 database away or node shutting down.
+        429 too many open ticks or pings, 502 channel failed, 503 database away or node shutting down.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
 
   schemas:
@@ -696,7 +761,7 @@ components:
               type: string
               maxLength: 4096
             async:
-              description: "Only admins see all of it."
+              description: "A 202 leaves the run open until the server calls the URL in Tickrun-Callback."
               type: boolean
             tls:
               description: ""
@@ -719,7 +784,7 @@ components:
           type: string
           maxLength: 120
         external:
-          description: "Only admins see all of it."
+          description: "Something else starts the work, and reports to the task's ping URL. Not with after, after_failure, jitter, retries, overlap, outage_grace, runs_on, group, every_node, shards, params or outputs."
           type: boolean
         params:
           description: "Values that an operator may give to a run."
@@ -908,6 +973,7 @@ components:
         error: {type: string}
         skipped: {type: integer, format: int64, description: Slots that this run outlasted.}
         missed: {type: integer, format: int64, description: Slots that went by since the run before.}
+        open: {type: boolean, description: No node holds it. It waits for a callback or a ping.}
         silent: {type: boolean, description: "Its node has stopped renewing its lease. `outcome` stays `running`."}
         grace_until: {type: string, format: date-time, description: "When a silent run counts as lost, unless its node is back."}
         late_outcome:
@@ -950,6 +1016,7 @@ components:
         run_number: {type: integer, format: int64, description: The latest run's number; 0 before the first.}
         current_run: {$ref: "#/components/schemas/Run"}
         waiting_run: {$ref: "#/components/schemas/WaitingRun"}
+        last_ping_at: {type: string, format: date-time, description: When an external task was last pinged.}
         waiting_numbers:
           description: The numbers of all manual runs that have not started.
           type: array
@@ -992,6 +1059,12 @@ components:
         slot: {type: string, format: date-time}
         number: {type: integer, format: int64, description: "The slot's run, if it has one."}
         detail: {type: string, description: "What it waits for, or why it failed or was skipped."}
+    PingURL:
+      type: object
+      required: [path]
+      properties:
+        path: {type: string, description: "What to add to a node's address. It holds the key, which is shown this once."}
+        url: {type: string, description: "The whole URL, if the node has `--public-url`."}
     Part:
       type: object
       required: [name, status, consecutive_failures]

@@ -39,6 +39,10 @@ type Options struct {
 	Tokens auth.Static
 	// PathPrefix is where Handler is mounted, such as "/cron".
 	PathPrefix string
+	// PublicURL is where others reach Handler, with PathPrefix. Async tasks need it.
+	PublicURL string
+	// PingsOnly makes a node that runs nothing, and serves only pings and callbacks.
+	PingsOnly bool
 
 	// Node names this process in the cluster. The default is the host's name and
 	// the program's, as in "web-1:shop".
@@ -103,6 +107,8 @@ func (o Options) Validate() error {
 		"Pool", "is %d; want at least 2, since the lease has a connection of its own", o.Pool)
 	demand(pathPrefix.MatchString(o.PathPrefix),
 		"PathPrefix", "is %q; want a path such as /cron, of ASCII letters, digits and _ - . ~", o.PathPrefix)
+	demand(o.PublicURL == "" || isBaseURL(o.PublicURL),
+		"PublicURL", "is not an address such as https://cron.example.com, with no login and no query")
 	demand(o.Lease == 0 || o.Lease >= minLease, "Lease", "is %s; want at least %s", o.Lease, minLease)
 	demand(o.Budget == 0 || o.Budget >= engine.MinBudget,
 		"Budget", "is %s; want at least %s, to run, kill and record anything", o.Budget, engine.MinBudget)
@@ -129,6 +135,11 @@ func (o Options) Validate() error {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func isBaseURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && u.User == nil && isWebURL(text) && !strings.ContainsAny(text, "?# ")
 }
 
 func isWebURL(text string) bool {

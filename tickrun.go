@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/engine"
 	"github.com/tickrun/tickrun/pkg/executor"
 	"github.com/tickrun/tickrun/pkg/executor/command"
+	"github.com/tickrun/tickrun/pkg/executor/external"
 	"github.com/tickrun/tickrun/pkg/executor/function"
 	"github.com/tickrun/tickrun/pkg/executor/request"
 	"github.com/tickrun/tickrun/pkg/metrics"
@@ -100,6 +102,7 @@ func (n *Node) connect(ctx context.Context) error {
 		Node: o.Node, Labels: o.Labels, Budget: o.Budget, Kinds: n.kinds(),
 		Secrets: secret.NewSource(os.Environ(), o.SecretsDir), AllowLinkLocal: o.AllowLinkLocal,
 		Retention: store.Retention{For: o.KeepFor, Runs: o.KeepRuns}, PingURL: o.PingURL,
+		PublicURL: strings.TrimRight(o.PublicURL, "/"),
 	}
 	err = n.retry(ctx, func() (err error) {
 		n.engine, err = engine.New(ctx, options)
@@ -114,17 +117,20 @@ func (n *Node) connect(ctx context.Context) error {
 // kinds is the one list of what a node runs.
 func (n *Node) kinds() []executor.Kind {
 	o := &n.options
+	if o.PingsOnly {
+		return nil
+	}
 	requests := request.New(request.Options{
 		Limit: o.MaxRequests, AllowLinkLocal: o.AllowLinkLocal, UserAgent: "Tickrun/" + version.String(),
 	})
 	if !o.Commands {
-		return []executor.Kind{requests, n.funcs}
+		return []executor.Kind{requests, n.funcs, external.Kind{}}
 	}
 	if err := command.HideEnvironment(); err != nil {
 		n.log.Warn("commands may be able to read this node's environment", "error", err)
 	}
 	commands := command.New(command.Options{Limit: o.MaxCommands, InheritPostgresLogin: !n.store.IsPostgres()})
-	return []executor.Kind{requests, n.funcs, commands}
+	return []executor.Kind{requests, n.funcs, external.Kind{}, commands}
 }
 
 func (n *Node) serve(tokens auth.Static) {
@@ -137,6 +143,11 @@ func (n *Node) serve(tokens auth.Static) {
 			MaxTasks: max(n.options.MaxTaskSeries, 0), Log: n.log,
 		}),
 	})
+	if n.options.PingsOnly {
+		n.handler = server.OnlyPings(server.NewHandler(server.Options{
+			Service: n.service, Prefix: prefix, OpenAPI: OpenAPI, Log: n.log,
+		}), prefix)
+	}
 }
 
 // retry repeats a step for as long as the database fails in a way that may pass.

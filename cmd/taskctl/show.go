@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,6 +61,7 @@ func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 		field("problem", when(!strings.Contains(t.Why, t.Problem), t.Problem)),
 		field("paused", a.pauseText(t.Pause)),
 		field("backfill", backfill),
+		field("last ping", when(t.External, cmp.Or(a.out.When(t.LastPingAt), "never"))),
 		field("parts", a.partsText(t)),
 		field("schedule", t.Schedule),
 		field("in words", scheduleInWords(&t.Spec)),

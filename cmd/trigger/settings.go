@@ -38,6 +38,8 @@ func (s *settings) declare(cmd *cobra.Command) {
 	f, o := cmd.Flags(), &s.options
 	f.SortFlags = false
 	f.StringVar(&s.listen, "listen", "", "`address` to serve on (default 127.0.0.1:8080, or all interfaces on $PORT)")
+	f.StringVar(&o.PublicURL, "public-url", "", "`URL` at which others reach the cluster, for callbacks and ping URLs")
+	f.BoolVar(&o.PingsOnly, "pings-only", false, "run nothing, and serve only pings and callbacks")
 	f.StringVar(&o.Database, "database", "",
 		"SQLite `file`, postgres://… or mysql://… (default: a file in your data folder)")
 	f.IntVar(&o.Pool, "pool", store.DefaultPool, "most database connections")

@@ -6,7 +6,9 @@ locals {
   }
 
   # Instances have no host name worth showing.
-  env = merge({ TICKRUN_NODE = var.name }, var.env, local.derived_env)
+  env = merge({ TICKRUN_NODE = var.name }, local.pings_env, var.env, local.derived_env)
+
+  pings_env = { for service in google_cloud_run_v2_service.pings : "TICKRUN_PUBLIC_URL" => service.uri }
 
   clashing_env = setintersection(keys(var.env), concat(keys(local.derived_env), keys(local.secret_env)))
 }

@@ -41,7 +41,8 @@ locals {
   smallest_pool     = 3 # one of them only renews the lease
   largest_pool      = 8 # trigger's default
 
+  other_connections  = local.spare_connections + (var.pings ? 2 * local.smallest_pool : 0)
   most_nodes         = 2 * var.max_instances
-  pool               = min(local.largest_pool, floor((var.database_connections - local.spare_connections) / local.most_nodes))
-  fewest_connections = local.most_nodes * local.smallest_pool + local.spare_connections
+  pool               = min(local.largest_pool, floor((var.database_connections - local.other_connections) / local.most_nodes))
+  fewest_connections = local.most_nodes * local.smallest_pool + local.other_connections
 }

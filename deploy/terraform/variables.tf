@@ -111,6 +111,12 @@ variable "public" {
   default     = false
 }
 
+variable "pings" {
+  description = "Add a public service that takes only callbacks and pings, for async and external tasks."
+  type        = bool
+  default     = false
+}
+
 variable "env" {
   description = "More environment variables for nodes and their commands."
   type        = map(string)

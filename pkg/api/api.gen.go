@@ -489,6 +489,15 @@ type PendingRun struct {
 // PendingState `running` has started, and a quick run may be over; `queued` is behind the task's present run; `waiting` is for a tick on a node that can run it.
 type PendingState string
 
+// PingURL defines model for PingURL.
+type PingURL struct {
+	// Path What to add to a node's address. It holds the key, which is shown this once.
+	Path string `json:"path"`
+
+	// URL The whole URL, if the node has `--public-url`.
+	URL string `json:"url,omitempty,omitzero"`
+}
+
 // Problem RFC 9457, of type `about:blank`.
 type Problem struct {
 	// Detail The cause and the mend.
@@ -698,10 +707,13 @@ type TaskState struct {
 	CurrentRun          *Run     `json:"current_run,omitempty"`
 
 	// Exectime Seconds that the last finished run took.
-	Exectime    float64   `json:"exectime"`
-	LastOutcome Outcome   `json:"last_outcome,omitempty,omitzero"`
-	LastRunAt   time.Time `json:"last_run_at,omitempty,omitzero"`
-	NextRunAt   time.Time `json:"next_run_at,omitempty,omitzero"`
+	Exectime    float64 `json:"exectime"`
+	LastOutcome Outcome `json:"last_outcome,omitempty,omitzero"`
+
+	// LastPingAt When an external task was last pinged.
+	LastPingAt time.Time `json:"last_ping_at,omitempty,omitzero"`
+	LastRunAt  time.Time `json:"last_run_at,omitempty,omitzero"`
+	NextRunAt  time.Time `json:"next_run_at,omitempty,omitzero"`
 
 	// OpenSlots The slots that some of its nodes or shards have yet to finish. Not given in lists.
 	OpenSlots []OpenSlot `json:"open_slots,omitempty,omitzero"`
@@ -841,6 +853,12 @@ type Failure = Problem
 // TaskReply defines model for TaskReply.
 type TaskReply = Task
 
+// PostPingTextBody defines body for PostPing for text/plain ContentType.
+type PostPingTextBody = string
+
+// PostPingSignalTextBody defines body for PostPingSignal for text/plain ContentType.
+type PostPingSignalTextBody = string
+
 // SweepParams defines parameters for Sweep.
 type SweepParams struct {
 	// OlderThan Only runs that started longer ago. Those that are live or silent are reported.
@@ -974,6 +992,12 @@ type ListSlotsParams struct {
 	Count int `form:"count,omitempty" json:"count,omitempty,omitzero"`
 }
 
+// PostPingTextRequestBody defines body for PostPing for text/plain ContentType.
+type PostPingTextRequestBody = PostPingTextBody
+
+// PostPingSignalTextRequestBody defines body for PostPingSignal for text/plain ContentType.
+type PostPingSignalTextRequestBody = PostPingSignalTextBody
+
 // ApplyJSONRequestBody defines body for Apply for application/json ContentType.
 type ApplyJSONRequestBody = Definitions
 
@@ -1086,6 +1110,44 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /openapi.yaml (the `GetOpenAPI` operationId).
 	GetOpenAPI(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPing Report that an open run has succeeded
+	//
+	// Corresponds with GET /ping/{key} (the `GetPing` operationId).
+	GetPing(ctx context.Context, key string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PostPingWithBody Report that an open run has succeeded
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+	PostPingWithBody(ctx context.Context, key string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PostPingWithTextBody Report that an open run has succeeded
+	//
+	// Takes a body of the `text/plain` content type.
+	//
+	// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+	PostPingWithTextBody(ctx context.Context, key string, body PostPingTextRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPingSignal Report an open run's start, failure or exit code
+	//
+	// Corresponds with GET /ping/{key}/{signal} (the `GetPingSignal` operationId).
+	GetPingSignal(ctx context.Context, key string, signal string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PostPingSignalWithBody Report an open run's start, failure or exit code
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+	PostPingSignalWithBody(ctx context.Context, key string, signal string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PostPingSignalWithTextBody Report an open run's start, failure or exit code
+	//
+	// Takes a body of the `text/plain` content type.
+	//
+	// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+	PostPingSignalWithTextBody(ctx context.Context, key string, signal string, body PostPingSignalTextRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetReady Whether the node can take a tick
 	//
@@ -1317,6 +1379,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/tasks/{name}/pause (the `PauseTask` operationId).
 	PauseTask(ctx context.Context, name Name, body PauseTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CreatePingURL Give an external task a new ping URL
+	//
+	// The old one stops working. 409 if the task is not external.
+	//
+	// Corresponds with POST /v1/tasks/{name}/ping-url (the `CreatePingURL` operationId).
+	CreatePingURL(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ResumeTask Resume a task
 	//
 	// It also takes this one task out of a pause of all.
@@ -1410,6 +1479,104 @@ func (c *Client) GetMetrics(ctx context.Context, reqEditors ...RequestEditorFn) 
 // Corresponds with GET /openapi.yaml (the `GetOpenAPI` operationId).
 func (c *Client) GetOpenAPI(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetOpenAPIRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPing Report that an open run has succeeded
+//
+// Corresponds with GET /ping/{key} (the `GetPing` operationId).
+func (c *Client) GetPing(ctx context.Context, key string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPingRequest(c.Server, key)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PostPingWithBody Report that an open run has succeeded
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+func (c *Client) PostPingWithBody(ctx context.Context, key string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPostPingRequestWithBody(c.Server, key, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PostPingWithTextBody Report that an open run has succeeded
+//
+// Takes a body of the `text/plain` content type.
+//
+// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+func (c *Client) PostPingWithTextBody(ctx context.Context, key string, body PostPingTextRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPostPingRequestWithTextBody(c.Server, key, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPingSignal Report an open run's start, failure or exit code
+//
+// Corresponds with GET /ping/{key}/{signal} (the `GetPingSignal` operationId).
+func (c *Client) GetPingSignal(ctx context.Context, key string, signal string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPingSignalRequest(c.Server, key, signal)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PostPingSignalWithBody Report an open run's start, failure or exit code
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+func (c *Client) PostPingSignalWithBody(ctx context.Context, key string, signal string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPostPingSignalRequestWithBody(c.Server, key, signal, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PostPingSignalWithTextBody Report an open run's start, failure or exit code
+//
+// Takes a body of the `text/plain` content type.
+//
+// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+func (c *Client) PostPingSignalWithTextBody(ctx context.Context, key string, signal string, body PostPingSignalTextRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPostPingSignalRequestWithTextBody(c.Server, key, signal, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1960,6 +2127,23 @@ func (c *Client) PauseTask(ctx context.Context, name Name, body PauseTaskJSONReq
 	return c.Client.Do(req)
 }
 
+// CreatePingURL Give an external task a new ping URL
+//
+// The old one stops working. 409 if the task is not external.
+//
+// Corresponds with POST /v1/tasks/{name}/ping-url (the `CreatePingURL` operationId).
+func (c *Client) CreatePingURL(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreatePingURLRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ResumeTask Resume a task
 //
 // It also takes this one task out of a pause of all.
@@ -2184,6 +2368,182 @@ func NewGetOpenAPIRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewGetPingRequest constructs an http.Request for the GetPing method
+func NewGetPingRequest(server string, key string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "key", key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ping/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPostPingRequestWithTextBody calls the generic PostPing builder with text/plain body
+func NewPostPingRequestWithTextBody(server string, key string, body PostPingTextRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	if stringer, ok := any(body).(fmt.Stringer); ok {
+		bodyReader = strings.NewReader(stringer.String())
+	} else {
+		bodyReader = strings.NewReader(fmt.Sprint(body))
+	}
+	return NewPostPingRequestWithBody(server, key, "text/plain", bodyReader)
+}
+
+// NewPostPingRequestWithBody constructs an http.Request for the PostPing method, with any body, and a specified content type
+func NewPostPingRequestWithBody(server string, key string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "key", key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ping/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetPingSignalRequest constructs an http.Request for the GetPingSignal method
+func NewGetPingSignalRequest(server string, key string, signal string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "key", key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "signal", signal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ping/" + pathParam0 + "/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPostPingSignalRequestWithTextBody calls the generic PostPingSignal builder with text/plain body
+func NewPostPingSignalRequestWithTextBody(server string, key string, signal string, body PostPingSignalTextRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	if stringer, ok := any(body).(fmt.Stringer); ok {
+		bodyReader = strings.NewReader(stringer.String())
+	} else {
+		bodyReader = strings.NewReader(fmt.Sprint(body))
+	}
+	return NewPostPingSignalRequestWithBody(server, key, signal, "text/plain", bodyReader)
+}
+
+// NewPostPingSignalRequestWithBody constructs an http.Request for the PostPingSignal method, with any body, and a specified content type
+func NewPostPingSignalRequestWithBody(server string, key string, signal string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "key", key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "signal", signal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/ping/" + pathParam0 + "/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3420,6 +3780,40 @@ func NewPauseTaskRequestWithBody(server string, name Name, contentType string, b
 	return req, nil
 }
 
+// NewCreatePingURLRequest constructs an http.Request for the CreatePingURL method
+func NewCreatePingURLRequest(server string, name Name) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tasks/" + pathParam0 + "/ping-url"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewResumeTaskRequest constructs an http.Request for the ResumeTask method
 func NewResumeTaskRequest(server string, name Name) (*http.Request, error) {
 	var err error
@@ -3855,6 +4249,48 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /openapi.yaml (the `GetOpenAPI` operationId).
 	GetOpenAPIWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetOpenAPIResponse, error)
 
+	// GetPingWithResponse Report that an open run has succeeded
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ping/{key} (the `GetPing` operationId).
+	GetPingWithResponse(ctx context.Context, key string, reqEditors ...RequestEditorFn) (*GetPingResponse, error)
+
+	// PostPingWithBodyWithResponse Report that an open run has succeeded
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+	PostPingWithBodyWithResponse(ctx context.Context, key string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PostPingResponse, error)
+
+	// PostPingWithTextBodyWithResponse Report that an open run has succeeded
+	//
+	// Takes a body of the `text/plain` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+	PostPingWithTextBodyWithResponse(ctx context.Context, key string, body PostPingTextRequestBody, reqEditors ...RequestEditorFn) (*PostPingResponse, error)
+
+	// GetPingSignalWithResponse Report an open run's start, failure or exit code
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /ping/{key}/{signal} (the `GetPingSignal` operationId).
+	GetPingSignalWithResponse(ctx context.Context, key string, signal string, reqEditors ...RequestEditorFn) (*GetPingSignalResponse, error)
+
+	// PostPingSignalWithBodyWithResponse Report an open run's start, failure or exit code
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+	PostPingSignalWithBodyWithResponse(ctx context.Context, key string, signal string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PostPingSignalResponse, error)
+
+	// PostPingSignalWithTextBodyWithResponse Report an open run's start, failure or exit code
+	//
+	// Takes a body of the `text/plain` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+	PostPingSignalWithTextBodyWithResponse(ctx context.Context, key string, signal string, body PostPingSignalTextRequestBody, reqEditors ...RequestEditorFn) (*PostPingSignalResponse, error)
+
 	// GetReadyWithResponse Whether the node can take a tick
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -4119,6 +4555,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/tasks/{name}/pause (the `PauseTask` operationId).
 	PauseTaskWithResponse(ctx context.Context, name Name, body PauseTaskJSONRequestBody, reqEditors ...RequestEditorFn) (*PauseTaskResponse, error)
 
+	// CreatePingURLWithResponse Give an external task a new ping URL
+	//
+	// The old one stops working. 409 if the task is not external.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tasks/{name}/ping-url (the `CreatePingURL` operationId).
+	CreatePingURLWithResponse(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*CreatePingURLResponse, error)
+
 	// ResumeTaskWithResponse Resume a task
 	//
 	// It also takes this one task out of a pause of all.
@@ -4315,6 +4760,170 @@ func (r GetOpenAPIResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetOpenAPIResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPingResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPingResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPingResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PostPingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PostPingResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PostPingResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PostPingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PostPingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PostPingResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPingSignalResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPingSignalResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPingSignalResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPingSignalResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPingSignalResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPingSignalResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PostPingSignalResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PostPingSignalResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PostPingSignalResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PostPingSignalResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PostPingSignalResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PostPingSignalResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -5501,6 +6110,54 @@ func (r PauseTaskResponse) ContentType() string {
 	return ""
 }
 
+type CreatePingURLResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *PingURL
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Failure
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreatePingURLResponse) GetJSON201() *PingURL {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreatePingURLResponse) GetApplicationProblemJSONDefault() *Failure {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreatePingURLResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreatePingURLResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreatePingURLResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreatePingURLResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ResumeTaskResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -5923,6 +6580,84 @@ func (c *ClientWithResponses) GetOpenAPIWithResponse(ctx context.Context, reqEdi
 		return nil, err
 	}
 	return ParseGetOpenAPIResponse(rsp)
+}
+
+// GetPingWithResponse Report that an open run has succeeded
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ping/{key} (the `GetPing` operationId).
+func (c *ClientWithResponses) GetPingWithResponse(ctx context.Context, key string, reqEditors ...RequestEditorFn) (*GetPingResponse, error) {
+	rsp, err := c.GetPing(ctx, key, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPingResponse(rsp)
+}
+
+// PostPingWithBodyWithResponse Report that an open run has succeeded
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+func (c *ClientWithResponses) PostPingWithBodyWithResponse(ctx context.Context, key string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PostPingResponse, error) {
+	rsp, err := c.PostPingWithBody(ctx, key, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePostPingResponse(rsp)
+}
+
+// PostPingWithTextBodyWithResponse Report that an open run has succeeded
+//
+// Takes a body of the `text/plain` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ping/{key} (the `PostPing` operationId).
+func (c *ClientWithResponses) PostPingWithTextBodyWithResponse(ctx context.Context, key string, body PostPingTextRequestBody, reqEditors ...RequestEditorFn) (*PostPingResponse, error) {
+	rsp, err := c.PostPingWithTextBody(ctx, key, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePostPingResponse(rsp)
+}
+
+// GetPingSignalWithResponse Report an open run's start, failure or exit code
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /ping/{key}/{signal} (the `GetPingSignal` operationId).
+func (c *ClientWithResponses) GetPingSignalWithResponse(ctx context.Context, key string, signal string, reqEditors ...RequestEditorFn) (*GetPingSignalResponse, error) {
+	rsp, err := c.GetPingSignal(ctx, key, signal, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPingSignalResponse(rsp)
+}
+
+// PostPingSignalWithBodyWithResponse Report an open run's start, failure or exit code
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+func (c *ClientWithResponses) PostPingSignalWithBodyWithResponse(ctx context.Context, key string, signal string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PostPingSignalResponse, error) {
+	rsp, err := c.PostPingSignalWithBody(ctx, key, signal, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePostPingSignalResponse(rsp)
+}
+
+// PostPingSignalWithTextBodyWithResponse Report an open run's start, failure or exit code
+//
+// Takes a body of the `text/plain` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /ping/{key}/{signal} (the `PostPingSignal` operationId).
+func (c *ClientWithResponses) PostPingSignalWithTextBodyWithResponse(ctx context.Context, key string, signal string, body PostPingSignalTextRequestBody, reqEditors ...RequestEditorFn) (*PostPingSignalResponse, error) {
+	rsp, err := c.PostPingSignalWithTextBody(ctx, key, signal, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePostPingSignalResponse(rsp)
 }
 
 // GetReadyWithResponse Whether the node can take a tick
@@ -6375,6 +7110,21 @@ func (c *ClientWithResponses) PauseTaskWithResponse(ctx context.Context, name Na
 	return ParsePauseTaskResponse(rsp)
 }
 
+// CreatePingURLWithResponse Give an external task a new ping URL
+//
+// The old one stops working. 409 if the task is not external.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tasks/{name}/ping-url (the `CreatePingURL` operationId).
+func (c *ClientWithResponses) CreatePingURLWithResponse(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*CreatePingURLResponse, error) {
+	rsp, err := c.CreatePingURL(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreatePingURLResponse(rsp)
+}
+
 // ResumeTaskWithResponse Resume a task
 //
 // It also takes this one task out of a pause of all.
@@ -6568,6 +7318,110 @@ func ParseGetOpenAPIResponse(rsp *http.Response) (*GetOpenAPIResponse, error) {
 	}
 
 	response := &GetOpenAPIResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPingResponse parses an HTTP response from a GetPingWithResponse call
+func ParseGetPingResponse(rsp *http.Response) (*GetPingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePostPingResponse parses an HTTP response from a PostPingWithResponse call
+func ParsePostPingResponse(rsp *http.Response) (*PostPingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PostPingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPingSignalResponse parses an HTTP response from a GetPingSignalWithResponse call
+func ParseGetPingSignalResponse(rsp *http.Response) (*GetPingSignalResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPingSignalResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePostPingSignalResponse parses an HTTP response from a PostPingSignalWithResponse call
+func ParsePostPingSignalResponse(rsp *http.Response) (*PostPingSignalResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PostPingSignalResponse{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -7441,6 +8295,39 @@ func ParsePauseTaskResponse(rsp *http.Response) (*PauseTaskResponse, error) {
 	return response, nil
 }
 
+// ParseCreatePingURLResponse parses an HTTP response from a CreatePingURLWithResponse call
+func ParseCreatePingURLResponse(rsp *http.Response) (*CreatePingURLResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreatePingURLResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest PingURL
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseResumeTaskResponse parses an HTTP response from a ResumeTaskWithResponse call
 func ParseResumeTaskResponse(rsp *http.Response) (*ResumeTaskResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -7732,6 +8619,18 @@ type ServerInterface interface {
 	// GetOpenAPI This document
 	// (GET /openapi.yaml)
 	GetOpenAPI(w http.ResponseWriter, r *http.Request)
+	// GetPing Report that an open run has succeeded
+	// (GET /ping/{key})
+	GetPing(w http.ResponseWriter, r *http.Request, key string)
+	// PostPing Report that an open run has succeeded
+	// (POST /ping/{key})
+	PostPing(w http.ResponseWriter, r *http.Request, key string)
+	// GetPingSignal Report an open run's start, failure or exit code
+	// (GET /ping/{key}/{signal})
+	GetPingSignal(w http.ResponseWriter, r *http.Request, key string, signal string)
+	// PostPingSignal Report an open run's start, failure or exit code
+	// (POST /ping/{key}/{signal})
+	PostPingSignal(w http.ResponseWriter, r *http.Request, key string, signal string)
 	// GetReady Whether the node can take a tick
 	// (GET /ready)
 	GetReady(w http.ResponseWriter, r *http.Request)
@@ -7804,6 +8703,9 @@ type ServerInterface interface {
 	// PauseTask Pause a task
 	// (POST /v1/tasks/{name}/pause)
 	PauseTask(w http.ResponseWriter, r *http.Request, name Name)
+	// CreatePingURL Give an external task a new ping URL
+	// (POST /v1/tasks/{name}/ping-url)
+	CreatePingURL(w http.ResponseWriter, r *http.Request, name Name)
 	// ResumeTask Resume a task
 	// (POST /v1/tasks/{name}/resume)
 	ResumeTask(w http.ResponseWriter, r *http.Request, name Name)
@@ -7848,6 +8750,30 @@ func (_ Unimplemented) GetMetrics(w http.ResponseWriter, r *http.Request) {
 // GetOpenAPI This document
 // (GET /openapi.yaml)
 func (_ Unimplemented) GetOpenAPI(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPing Report that an open run has succeeded
+// (GET /ping/{key})
+func (_ Unimplemented) GetPing(w http.ResponseWriter, r *http.Request, key string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PostPing Report that an open run has succeeded
+// (POST /ping/{key})
+func (_ Unimplemented) PostPing(w http.ResponseWriter, r *http.Request, key string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPingSignal Report an open run's start, failure or exit code
+// (GET /ping/{key}/{signal})
+func (_ Unimplemented) GetPingSignal(w http.ResponseWriter, r *http.Request, key string, signal string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PostPingSignal Report an open run's start, failure or exit code
+// (POST /ping/{key}/{signal})
+func (_ Unimplemented) PostPingSignal(w http.ResponseWriter, r *http.Request, key string, signal string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -7995,6 +8921,12 @@ func (_ Unimplemented) PauseTask(w http.ResponseWriter, r *http.Request, name Na
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CreatePingURL Give an external task a new ping URL
+// (POST /v1/tasks/{name}/ping-url)
+func (_ Unimplemented) CreatePingURL(w http.ResponseWriter, r *http.Request, name Name) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ResumeTask Resume a task
 // (POST /v1/tasks/{name}/resume)
 func (_ Unimplemented) ResumeTask(w http.ResponseWriter, r *http.Request, name Name) {
@@ -8085,6 +9017,128 @@ func (siw *ServerInterfaceWrapper) GetOpenAPI(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetOpenAPI(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPing operation middleware
+func (siw *ServerInterfaceWrapper) GetPing(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "key" -------------
+	var key string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "key", chi.URLParam(r, "key"), &key, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "key", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPing(w, r, key)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PostPing operation middleware
+func (siw *ServerInterfaceWrapper) PostPing(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "key" -------------
+	var key string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "key", chi.URLParam(r, "key"), &key, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "key", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PostPing(w, r, key)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPingSignal operation middleware
+func (siw *ServerInterfaceWrapper) GetPingSignal(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "key" -------------
+	var key string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "key", chi.URLParam(r, "key"), &key, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "key", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "signal" -------------
+	var signal string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "signal", chi.URLParam(r, "signal"), &signal, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "signal", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPingSignal(w, r, key, signal)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PostPingSignal operation middleware
+func (siw *ServerInterfaceWrapper) PostPingSignal(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "key" -------------
+	var key string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "key", chi.URLParam(r, "key"), &key, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "key", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "signal" -------------
+	var signal string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "signal", chi.URLParam(r, "signal"), &signal, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "signal", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PostPingSignal(w, r, key, signal)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -9041,6 +10095,32 @@ func (siw *ServerInterfaceWrapper) PauseTask(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// CreatePingURL operation middleware
+func (siw *ServerInterfaceWrapper) CreatePingURL(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreatePingURL(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ResumeTask operation middleware
 func (siw *ServerInterfaceWrapper) ResumeTask(w http.ResponseWriter, r *http.Request) {
 
@@ -9428,6 +10508,18 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/openapi.yaml", wrapper.GetOpenAPI)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/ping/{key}", wrapper.GetPing)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/ping/{key}", wrapper.PostPing)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/ping/{key}/{signal}", wrapper.GetPingSignal)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/ping/{key}/{signal}", wrapper.PostPingSignal)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/ready", wrapper.GetReady)
 	})
 	r.Group(func(r chi.Router) {
@@ -9498,6 +10590,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/tasks/{name}/pause", wrapper.PauseTask)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/tasks/{name}/ping-url", wrapper.CreatePingURL)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/tasks/{name}/resume", wrapper.ResumeTask)

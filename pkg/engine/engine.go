@@ -42,6 +42,8 @@ type Options struct {
 	AllowLinkLocal bool
 	Retention      store.Retention
 	PingURL        string
+	// PublicURL, without a slash at its end, is where callbacks reach the cluster.
+	PublicURL string
 	// LogOutput, if set, tells how Log's lines are getting out.
 	LogOutput LogOutput
 }
@@ -103,7 +105,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	e := &Engine{
 		store: o.Store, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), budget: budget, pingURL: o.PingURL,
 		logOutput: o.LogOutput, retention: cmp.Or(o.Retention, store.DefaultRetention),
-		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels,
+		node: task.Node{Name: o.Node, Version: version.String(), Labels: labels, PublicURL: o.PublicURL,
 			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
 	e.placements = e.node.Placements()

@@ -91,12 +91,17 @@ func (e *Engine) settle(group []*run, receipt store.Receipt, doubted bool) {
 		if recorded := receipt.Runs[i]; recorded != nil {
 			e.logRun(recorded)
 			outcome = recorded.Outcome
+		} else if r.task.Spec.Opens() {
+			outcome = task.Running // a ping has ended it first
 		} else if !doubted {
 			e.logUnrecorded(r, "the database does not know the run")
 			outcome = task.Lost
 		}
-		if outcome == task.Succeeded {
+		switch outcome {
+		case task.Succeeded:
 			s.succeeded++
+		case task.Running, task.NoWork:
+			s.neither++
 		}
 		e.held.drop(r)
 	}

@@ -48,7 +48,12 @@ type run struct {
 func (r *run) id() store.RunID { return store.RunID{TaskID: r.task.ID, Number: r.task.State.Number} }
 
 func (r *run) timeout() time.Duration {
-	return cmp.Or(r.task.Spec.Timeout.Std(), r.lease.holder.Timeout)
+	spec, byDefault := &r.task.Spec, r.lease.holder.Timeout
+	if spec.Opens() {
+		// Its timeout is for the open run. What the node does of it must fit the budget.
+		return min(cmp.Or(spec.Timeout.Std(), byDefault), byDefault)
+	}
+	return cmp.Or(spec.Timeout.Std(), byDefault)
 }
 
 func (e *Engine) execute(r *run) {
@@ -79,6 +84,9 @@ func (e *Engine) carryOut(r *run) task.Result {
 		return executor.Failed(fmt.Errorf("this node runs no task of the kind %s", r.task.Spec.Kind()))
 	}
 	job := &executor.Job{Task: r.task, Timeout: r.timeout(), Permit: r.permit, Output: &r.output, Owner: r}
+	if key := r.task.CallbackKey; key != "" {
+		job.Callback = e.node.PublicURL + task.PingPath + key
+	}
 	return executor.Run(e.running, kind, e.secrets, job)
 }
 

@@ -163,14 +163,15 @@ func (t *Tick) sweep(ctx context.Context) (again task.Time, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for i := range swept.Lost {
-		t.engine.logRun(&swept.Lost[i])
+	ended := append(swept.Lost, swept.Expired...)
+	for i := range ended {
+		t.engine.logRun(&ended[i])
 	}
 	t.clock = swept.Clock
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.result.Swept += len(swept.Lost)
-	t.events = t.events || len(swept.Lost) > 0
+	t.events = t.events || len(ended) > 0
 	t.followOn = append(t.followOn, swept.FollowOn...)
 	return swept.Again, nil
 }
@@ -191,6 +192,7 @@ func (t *Tick) addFollowOns(taskIDs []int64) {
 // settlement is what became of some of a tick's runs.
 type settlement struct {
 	runs, succeeded int
+	neither         int // were left open, or found no work
 	followOn        []int64
 	dueAgain        bool // something may now be due inside the window
 	events          bool
@@ -202,7 +204,7 @@ func (t *Tick) settled(s *settlement) {
 	defer t.mu.Unlock()
 	t.active -= s.runs
 	t.result.Succeeded += s.succeeded
-	t.result.Failed += s.runs - s.succeeded
+	t.result.Failed += s.runs - s.succeeded - s.neither
 	t.followOn = append(t.followOn, s.followOn...)
 	t.events = t.events || s.events
 	if s.err != nil {

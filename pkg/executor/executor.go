@@ -38,6 +38,8 @@ type Job struct {
 	Permit  *Permit
 	Output  *Capture
 	Owner   Owner // may be nil
+	// Callback is set if the run may be left open, by a result whose outcome is Running.
+	Callback string
 
 	// Run sets these for the Kind.
 	Deadline time.Time
@@ -84,6 +86,10 @@ func Run(ctx context.Context, kind Kind, secrets *secret.Source, job *Job) task.
 	job.Deadline = job.Permit.enforce(job.Timeout, cancel)
 	defer job.Permit.release()
 	job.Secrets = secrets.ResolverContext(ctx)
+
+	if job.Callback != "" {
+		job.Secrets.Hide(job.Task.CallbackKey)
+	}
 
 	var result task.Result
 	if ctx.Err() != nil {

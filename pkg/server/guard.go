@@ -23,8 +23,9 @@ const open auth.Role = "none"
 
 // rule is what openapi.yaml asks of a request that generated code does not check.
 type rule struct {
-	role  auth.Role
-	query []string
+	role     auth.Role
+	query    []string
+	anyQuery bool // for clients that were written for another server
 }
 
 func readRules(openAPI []byte) map[string]rule {
@@ -34,6 +35,7 @@ func readRules(openAPI []byte) map[string]rule {
 	}
 	type operation struct {
 		Role       auth.Role `yaml:"x-role"`
+		AnyQuery   bool      `yaml:"x-any-query"`
 		Parameters []parameter
 	}
 	var spec struct {
@@ -50,7 +52,7 @@ func readRules(openAPI []byte) map[string]rule {
 			if op == nil {
 				continue
 			}
-			r := rule{role: op.Role}
+			r := rule{role: op.Role, anyQuery: op.AnyQuery}
 			for _, p := range op.Parameters {
 				if p.Ref != "" {
 					p = spec.Components.Parameters[path.Base(p.Ref)]
@@ -111,6 +113,9 @@ func presentedToken(r *http.Request) string {
 // checkQuery refuses what would otherwise be ignored: a misspelt dry_run must
 // not become a real run.
 func (r rule) checkQuery(raw string) error {
+	if r.anyQuery {
+		return nil
+	}
 	query, err := url.ParseQuery(raw)
 	if err != nil {
 		return api.NewProblem(http.StatusBadRequest, "the query is malformed: %v; percent-encode its values", err)

@@ -21,8 +21,8 @@ const (
 // queues share out the database among the kinds of request. A flood of one kind
 // waits behind itself, and all kinds together leave connections to the engine.
 type queues struct {
-	tokens, reads, writes, definitions *queue
-	exports, lists, polls, scrapes     *queue
+	tokens, reads, writes, definitions, pings *queue
+	exports, lists, polls, scrapes            *queue
 }
 
 // newQueues takes the number of connections that requests and the engine share.
@@ -40,7 +40,8 @@ func newQueues(shared int) queues {
 	}
 	return queues{
 		tokens: light(3 * places), reads: light(3 * places), writes: light(2 * places),
-		definitions: light(1), // they all take one lock
+		pings:       light(places), // anybody may send one
+		definitions: light(1),      // they all take one lock
 		exports:     heavy(1), lists: heavy(places), polls: heavy(places), scrapes: heavy(1),
 	}
 }

@@ -87,8 +87,8 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 		NextRunAt: instant(t.NextRunAt(now)), LastRunAt: instant(state.LastRunAt), Exectime: t.Exectime(),
 		Totals:              api.Totals{Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed},
 		ConsecutiveFailures: state.ConsecutiveFailures, Recent: t.RecentOutcomes(),
-		WaitingNumbers: t.WaitingNumbers(),
-		Overdue:        t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
+		LastPingAt: instant(state.PingedAt), WaitingNumbers: t.WaitingNumbers(),
+		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),
 	}}
 	if c.Role != auth.Admin {
 		p.Spec = task.HideSpec(p.Spec)

@@ -31,6 +31,7 @@ type Service struct {
 	tokens auth.Static
 	log    *slog.Logger
 	queues queues
+	pings  pingCounter
 }
 
 // New returns a service.

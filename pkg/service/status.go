@@ -71,7 +71,9 @@ func presentTrouble(t health.Trouble) api.Trouble {
 func presentNodes(f *health.Facts) []api.Node {
 	running := map[string]int{}
 	for _, t := range f.Running {
-		running[t.State.Current.Node]++
+		if f := t.State.Current; !f.Open {
+			running[f.Node]++
+		}
 	}
 	nodes := []api.Node{}
 	for _, n := range f.Cluster.Nodes {

@@ -132,7 +132,11 @@ func (tx *Tx) claim(holder task.Holder, due []*task.Task) (changed []*task.Task,
 		if group != "" && vacancies[group] <= 0 {
 			continue
 		}
-		if t.Claim(tx.Now, holder) && group != "" {
+		started := t.Claim(tx.Now, holder)
+		if started && t.Spec.Opens() {
+			expectPing(t)
+		}
+		if started && group != "" {
 			vacancies[group]--
 			seats = append(seats, []any{t.ID, group})
 		}

@@ -72,8 +72,7 @@ func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Rec
 	for i, t := range tasks {
 		f := &finished[i]
 		if t != nil && t.RunsAs(f.Claim) {
-			t.Finish(tx.Now, f.Ending)
-			receipt.Runs[i] = &t.Effects.Recorded.Run
+			receipt.Runs[i] = tx.end(t, f.Ending)
 		} else {
 			late, err := tx.recordLate(f)
 			if err != nil {
@@ -93,6 +92,20 @@ func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Rec
 	err := tx.save(slices.Compact(changed), guard)
 	receipt.FollowOn = tx.followOn
 	return receipt, err
+}
+
+// end finishes a run in progress or, if it is to go on elsewhere, leaves it open.
+func (tx *Tx) end(t *task.Task, ending task.Ending) *task.Run {
+	if ending.Outcome != task.Running {
+		t.Finish(tx.Now, ending)
+	} else {
+		t.Open()
+	}
+	if t.State.Current == nil || t.Expire(tx.Now) {
+		return &t.Effects.Recorded.Run
+	}
+	run, _ := t.CurrentRun(tx.Now)
+	return &run
 }
 
 // asClaimed copies the claims, so that a failed attempt leaves them as they were.

@@ -31,6 +31,7 @@ type runDetail struct {
 	Parents     []task.ParentRun  `json:"parents,omitempty"`
 	PeakMemory  int64             `json:"peak_memory,omitempty"`
 	CPUTime     float64           `json:"cpu_time,omitempty"`
+	Key         string            `json:"key,omitempty"`
 }
 
 func detailOf(r *task.Run) *runDetail {
@@ -58,7 +59,9 @@ func (tx *Tx) writeRuns(tasks []*task.Task) error {
 	for _, t := range tasks {
 		if recorded := t.Effects.Recorded; recorded != nil {
 			r := &recorded.Run
-			detail := encode(detailOf(r))
+			details := detailOf(r)
+			details.Key = recorded.Key
+			detail := encode(details)
 			rows = append(rows, []any{r.StartedAt.UnixMilli(), t.TaskID(), r.Number, string(r.Outcome), detail, recorded.Output.Size, recorded.Output.Kept})
 		}
 	}

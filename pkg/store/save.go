@@ -26,7 +26,7 @@ func stateRow(t *task.Task, width int) []any {
 	if s.Current != nil {
 		lease = s.Current.Lease
 	}
-	stopAt, _ := t.StopAt()
+	stopAt := t.EndAt()
 	row := append(make([]any, 0, len(stateKeys)+width), t.ID, t.Stored.Revision,
 		withUnknown(encode(s), t.Stored.Unknown),
 		statusColumn(t), s.Number, lease, int64(stopAt), int64(t.PausedUntil()), int64(t.OverdueAt()))
@@ -72,6 +72,10 @@ func (tx *Tx) Change(ids []int64, change func(*task.Task) (changed bool, err err
 				return err
 			}
 			if ok {
+				// No holder would carry out a cancel of an open run.
+				for row := range t.Rows() {
+					row.Expire(tx.Now)
+				}
 				changed = append(changed, t)
 			}
 		}

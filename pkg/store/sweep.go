@@ -24,6 +24,8 @@ type SweepOptions struct {
 // Swept is the result of a sweep.
 type Swept struct {
 	Lost []task.Run
+	// Expired are the open runs that have timed out or were told to stop.
+	Expired []task.Run
 	// InGrace counts those of Lost that Force took, and that may still be going.
 	InGrace int
 	// Again, if set, is when another sweep will take runs that this one left
@@ -35,13 +37,16 @@ type Swept struct {
 
 // Sweep is Tx.Sweep for a tick. When every lease is in order it writes nothing.
 func (s *Store) Sweep(ctx context.Context) (swept Swept, err error) {
-	var suspects []int64
+	var suspects, expired []int64
 	err = s.transact(ctx, s.pools.read, autocommit, func(tx *Tx) (err error) {
 		swept.Clock = tx.clock()
-		suspects, err = tx.suspects()
+		if suspects, err = tx.suspects(); err != nil {
+			return err
+		}
+		expired, err = tx.expiredRuns()
 		return err
 	})
-	if err != nil || len(suspects) == 0 {
+	if err != nil || len(suspects)+len(expired) == 0 {
 		return swept, err
 	}
 	err = s.Update(ctx, func(tx *Tx) (err error) {
@@ -81,8 +86,9 @@ func (tx *Tx) Sweep(o SweepOptions) (Swept, error) {
 			return swept, fmt.Errorf("sweep: %w", err)
 		}
 	}
+	swept.Expired, err = tx.expire()
 	swept.FollowOn = tx.followOn
-	return swept, nil
+	return swept, err
 }
 
 func (tx *Tx) sweepLease(lease *leaseRow, o SweepOptions, swept *Swept) error {

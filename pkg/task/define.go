@@ -40,6 +40,9 @@ func (t *Task) Define(now Time, spec Spec) bool {
 	t.Spec = spec
 	t.dropSurplusRetry(now)
 	t.redefineParts(now, &before)
+	if !spec.External {
+		t.State.PingKey = ""
+	}
 	return true
 }
 
@@ -61,5 +64,6 @@ func (t *Task) Delete(now Time) {
 		s.Current.Orphaned = true
 	}
 	s.Queue, s.ChainState, s.Backfill, s.Pause, s.Hold = nil, ChainState{}, nil, nil, nil
+	s.PingKey, s.PingedAt = "", 0
 	s.Problem, s.Postponed, s.ConsecutiveFailures, s.FailureTold = "", 0, 0, false
 }

@@ -54,9 +54,10 @@ func (t *Task) Finish(now Time, end Ending) {
 	run, _ := t.CurrentRun(now)
 	run.Outcome, run.FinishedAt, run.Exectime = end.Outcome, finishedAt.Ptr(), float64(end.Exectime.Microseconds())/1e6
 	run.ExitCode, run.HTTPStatus, run.Error = end.ExitCode, end.HTTPStatus, end.Error
+	run.Open = false
 	run.LateOutcome, run.Outputs = end.Late, end.Outputs
 	run.PeakMemory, run.CPUTime = end.PeakMemory, end.CPUTime.Seconds()
-	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated}
+	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated, Key: f.Key}
 
 	s.Current = nil
 	t.count(&run, now)

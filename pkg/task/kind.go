@@ -15,6 +15,7 @@ const (
 	KindCommand Kind = iota
 	KindHTTP
 	KindFunc
+	KindExternal
 )
 
 // kindEntry is what a definition needs to know of a kind.
@@ -45,6 +46,11 @@ var kinds = [...]kindEntry{
 		selected: func(s *Spec) bool { return s.Func != "" },
 		summary:  func(s *Spec) string { return "func " + s.Func },
 		target:   func(s *Spec) int64 { return FuncTarget(s.Func) },
+	},
+	KindExternal: {
+		name: "external", action: "Watches work that runs elsewhere", plural: "external tasks",
+		selected: func(s *Spec) bool { return s.External },
+		summary:  func(*Spec) string { return "external" },
 	},
 }
 

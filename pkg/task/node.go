@@ -19,6 +19,8 @@ type Node struct {
 	// MaxTimeout is the longest timeout that fits the Budget. Zero is no limit.
 	Budget     Duration `json:"budget,omitempty"`
 	MaxTimeout Duration `json:"max_timeout,omitempty"`
+	// PublicURL is where callbacks reach the cluster. Without one a node runs no async task.
+	PublicURL string `json:"public_url,omitempty"`
 	// TickEvery is set on a node that ticks itself.
 	TickEvery Duration `json:"tick_every,omitempty"`
 
@@ -61,7 +63,28 @@ type Needs struct {
 
 // Needs returns what the task asks of a node.
 func (s *Spec) Needs() Needs {
-	return Needs{Kind: s.Kind(), Placement: placement(s.RunsOn), Timeout: s.Timeout.Std(), Target: s.Target()}
+	needs := Needs{Kind: s.Kind(), Placement: placement(s.labels()), Timeout: s.Timeout.Std(), Target: s.Target()}
+	if s.Opens() {
+		needs.Timeout = 0 // no node waits that long
+	}
+	return needs
+}
+
+// takesCallbacks is a label that a node with a PublicURL has, and no user can write.
+const takesCallbacks = "takes callbacks"
+
+// labels are those that a node needs for the task.
+func (s *Spec) labels() map[string]string {
+	if s.IsAsync() {
+		return withLabel(s.RunsOn, takesCallbacks, "yes")
+	}
+	return s.RunsOn
+}
+
+func withLabel(labels map[string]string, key, value string) map[string]string {
+	wider := map[string]string{key: value}
+	maps.Copy(wider, labels)
+	return wider
 }
 
 // placement condenses a set of labels into one number. No labels give zero.
@@ -88,11 +111,13 @@ func (n *Node) Placements() []int64 {
 		return n.placements
 	}
 	subsets := []map[string]string{{}}
-	for key, value := range n.Labels {
+	labels := n.Labels
+	if n.PublicURL != "" {
+		labels = withLabel(labels, takesCallbacks, "yes")
+	}
+	for key, value := range labels {
 		for _, subset := range subsets {
-			wider := maps.Clone(subset)
-			wider[key] = value
-			subsets = append(subsets, wider)
+			subsets = append(subsets, withLabel(subset, key, value))
 		}
 	}
 	placements := make([]int64, len(subsets))
@@ -176,6 +201,10 @@ func (t *Task) Problem(nodes []Node) string {
 	}
 	switch best {
 	case lacksLabels:
+		hasLabels := func(n Node) bool { return slices.Contains(n.Placements(), placement(t.Spec.RunsOn)) }
+		if slices.ContainsFunc(nodes, hasLabels) {
+			return "it is async, and no node that it may run on has --public-url, which its callback needs"
+		}
 		return "no node has the labels " + labelText(t.Spec.RunsOn) + "; start one with --labels, or change runs_on"
 	case lacksKind:
 		return lackingKind(&t.Spec)

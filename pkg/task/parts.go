@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,10 +124,7 @@ func (t *Task) Shard() (index, count int) {
 func (t *Task) Needs() Needs {
 	needs := t.Spec.Needs()
 	if t.IsPart() && t.Spec.EveryNode {
-		labels := map[string]string{}
-		maps.Copy(labels, t.Spec.RunsOn)
-		labels["node"] = t.State.Part
-		needs.Placement = placement(labels)
+		needs.Placement = placement(withLabel(t.Spec.labels(), "node", t.State.Part))
 	}
 	return needs
 }

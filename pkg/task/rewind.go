@@ -16,14 +16,14 @@ func (t Time) AheadOf(now Time) bool { return t > now.Add(ClockSlack) }
 // Latest is the latest time at which something has happened to the task.
 func (t *Task) Latest() Time {
 	s := &t.State
-	return max(s.LastSlot, s.LastRunAt, s.LastSuccessAt, s.FreeSince)
+	return max(s.LastSlot.Add(-t.earliness()), s.LastRunAt, s.LastSuccessAt, s.FreeSince)
 }
 
 // RunsEarly reports whether the run in progress belongs to the future. Its end
 // would put the task's times ahead again.
 func (t *Task) RunsEarly(now Time) bool {
 	f := t.State.Current
-	return f != nil && (f.StartedAt.AheadOf(now) || f.Cause == BySchedule && f.Slot.AheadOf(now))
+	return f != nil && (f.StartedAt.AheadOf(now) || f.Cause == BySchedule && f.Slot.AheadOf(now.Add(t.earliness())))
 }
 
 // NeedsRewind reports whether Rewind would change the task.
@@ -39,6 +39,9 @@ func (t *Task) NeedsRewind(now Time) bool {
 func (t *Task) Rewind(now Time) bool {
 	if t.RunsEarly(now) {
 		return false
+	}
+	if t.Spec.External && t.State.LastSlot > now && !t.Latest().AheadOf(now) {
+		return false // it has had an early ping
 	}
 	s, r := &t.State, rewinder{now: now}
 	s.Retry = r.retry(s.Retry, s.FreeSince)

@@ -63,6 +63,8 @@ type Run struct {
 	PeakMemory int64   `json:"peak_memory,omitempty"`
 	CPUTime    float64 `json:"cpu_time,omitempty"`
 
+	// Open marks a run in progress that no node holds. It waits for a ping.
+	Open bool `json:"open,omitempty"`
 	// Silent marks a run in progress whose node has stopped renewing its lease.
 	// Unless the node is back by GraceUntil, the run is then lost.
 	Silent     bool       `json:"silent,omitempty"`

@@ -14,7 +14,10 @@ type story struct {
 }
 
 func tell(t *testing.T, spec Spec) *story {
-	spec.Name, spec.Command = "job", "true"
+	spec.Name = "job"
+	if !spec.External {
+		spec.Command = "true"
+	}
 	s := &story{Task: &Task{ID: 1, Deleted: true}, t: t, now: clock("11:59:30")}
 	s.Define(s.now, spec)
 	return s

@@ -32,6 +32,8 @@ type Task struct {
 	Nodes []Node
 	// Ancestry is set on a task that is being changed.
 	Ancestry Ancestry
+	// CallbackKey is set on a claimed async task. Only its hash is stored.
+	CallbackKey string
 }
 
 // Stored is what the store last saw of a task, by which it guards its writes.
@@ -75,6 +77,10 @@ type State struct {
 	// Retiring means that the running parts are those of an earlier definition.
 	Retiring bool `json:"retiring,omitempty"`
 
+	// PingKey is the hash of an external task's key.
+	PingKey  string `json:"ping_key,omitempty"`
+	PingedAt Time   `json:"pinged_at,omitempty"`
+
 	Pause *Pause `json:"pause,omitempty"` // of this task
 	Hold  *Pause `json:"hold,omitempty"`  // of all tasks
 
@@ -112,6 +118,11 @@ type Flight struct {
 	Orphaned bool `json:"orphaned,omitempty"`
 	// Stop is why the holder should cancel the run, once somebody asked.
 	Stop string `json:"stop,omitempty"`
+	// Open means that no node holds it; see open.go. Key is the hash of its
+	// callback's key, and Began that a ping has told of its start.
+	Open  bool   `json:"open,omitempty"`
+	Key   string `json:"key,omitempty"`
+	Began bool   `json:"began,omitempty"`
 	// Stuck is why the holder cannot end the run, although it should.
 	Stuck string `json:"stuck,omitempty"`
 
@@ -136,6 +147,7 @@ type Recorded struct {
 	Output   Output
 	Lateness time.Duration
 	Seated   bool
+	Key      string // the hash, by which a late callback is told from a wrong one
 }
 
 // Status is a task's condition in a word. Its numbers are those of the metrics.
@@ -179,7 +191,7 @@ func (t *Task) CurrentRun(now Time) (Run, bool) {
 		Task: t.Spec.Name, Number: t.State.Number, Part: t.PartName(), Slot: f.Slot.Std(), Attempt: f.Attempt,
 		Cause: f.Cause, Outcome: Running, Node: f.Node, StartedAt: f.StartedAt.Std(),
 		Exectime: max(now.Sub(f.StartedAt), 0).Seconds(), Skipped: f.Skipped, Missed: f.Missed,
-		Params: f.Values, Parents: f.Parents,
+		Open: f.Open, Params: f.Values, Parents: f.Parents,
 	}, true
 }
 

@@ -45,7 +45,7 @@ func (c *Cluster) Ticking() bool {
 func (t *Task) Stuck(c *Cluster) string {
 	run, running := t.CurrentRunUnder(c.Now, c.Leases)
 	switch f := t.State.Current; {
-	case !running || run.Silent:
+	case !running || run.Silent || run.Open:
 		return ""
 	case f.Stuck != "":
 		return f.Stuck
@@ -112,6 +112,8 @@ func (t *Task) whyRunning(c *Cluster) string {
 	run, _ := t.CurrentRunUnder(c.Now, c.Leases)
 	stuck := t.Stuck(c)
 	switch {
+	case run.Open:
+		return t.whyOpen(c.Now)
 	case run.Silent && run.GraceUntil != nil && At(*run.GraceUntil) > c.Now:
 		return fmt.Sprintf("%s is silent: its node has stopped renewing its lease. "+
 			"Unless the node is back within %s, the run counts as lost.", name, roughly(At(*run.GraceUntil).Sub(c.Now)))

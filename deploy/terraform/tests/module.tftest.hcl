@@ -185,3 +185,24 @@ run "defaults" {
     error_message = "Every job must send an identity token for the service's URL, and the tick token."
   }
 }
+
+run "pings_get_a_public_service_that_takes_nothing_else" {
+  variables {
+    pings = true
+  }
+
+  assert {
+    condition     = google_cloud_run_v2_service.pings[0].invoker_iam_disabled && !google_cloud_run_v2_service.this.invoker_iam_disabled
+    error_message = "Only the service for pings may be open."
+  }
+
+  assert {
+    condition     = contains(google_cloud_run_v2_service.pings[0].template[0].containers[0].args, "--pings-only")
+    error_message = "The open service must take only pings."
+  }
+
+  assert {
+    condition     = local.env.TICKRUN_PUBLIC_URL == google_cloud_run_v2_service.pings[0].uri
+    error_message = "Nodes must send callbacks to the open service."
+  }
+}

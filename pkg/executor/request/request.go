@@ -125,6 +125,9 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 	if err != nil {
 		return task.Result{}, err
 	}
+	if job.Callback != "" {
+		req.Header.Set("Tickrun-Callback", job.Callback)
+	}
 	resp, err := r.transport.RoundTrip(req)
 	if err != nil && !x.connected {
 		return task.Result{}, err
@@ -132,6 +135,9 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 		return x.failure(err), nil
 	}
 	defer resp.Body.Close()
+	if job.Callback != "" && resp.StatusCode == http.StatusAccepted {
+		return task.Result{Outcome: task.Running}, nil
+	}
 
 	result := task.Result{Outcome: job.Spec().OutcomeOfStatus(resp.StatusCode)}
 	if result.Outcome == task.Failed {
