@@ -13,7 +13,8 @@ import (
 )
 
 func (a *app) importCommand() *cobra.Command {
-	return family("import", "Turn a crontab or a Yii2 table into a task file", a.importCrontabCommand(), a.importYiiCommand())
+	return family("import", "Turn a crontab, a Yii2 table or a holiday feed into a task file",
+		a.importCrontabCommand(), a.importYiiCommand())
 }
 
 func (a *app) importCrontabCommand() *cobra.Command {
@@ -24,20 +25,26 @@ func (a *app) importCrontabCommand() *cobra.Command {
 It needs no node and changes nothing. What cannot carry over is reported on
 standard error.`,
 		Example: `  crontab -l | taskctl import crontab - > tasks.yaml
-  taskctl import crontab /etc/crontab --node web1 --starts-at '2027-03-01 09:00'`,
+  taskctl import crontab /etc/crontab --node web1 --starts-at '2027-03-01 09:00'
+  taskctl import crontab docker/crontab --cron supercronic --every-node`,
 		Args: arguments("FILE"),
 	}
 	var options importer.CrontabOptions
-	choiceFlag(cmd, &options.Format, "format", "system has a user column, as /etc/crontab and cron.d imply", importer.FormatUser, importer.FormatSystem)
+	choiceFlag(cmd, &options.Cron, "cron", "the cron that ran the file, by default this host's", importer.Crons...)
+	choiceFlag(cmd, &options.Format, "format", "system has a user column, as /etc/crontab and cron.d imply",
+		importer.FormatUser, importer.FormatSystem)
 	cmd.Flags().StringVar(&options.Timezone, "timezone", "", "the zone of lines under no CRON_TZ (default: this host's)")
 	cmd.Flags().StringVar(&options.User, "user", "", "whose crontab it is, in the user format")
+	cmd.Flags().BoolVar(&options.EveryNode, "every-node", false, "run the tasks on every node, not on any one")
 	startsAt := cutOverFlags(cmd, &options.Node)
+	cmd.MarkFlagsMutuallyExclusive("node", "every-node")
 	cmd.RunE = a.offline(func(_ context.Context, args []string) error {
-		name, data, err := readInput(args[0], importer.MaxCrontabSize)
+		name, data, err := readInput(args[0], importer.MaxFileSize)
 		if err != nil {
 			return err
 		}
-		if options.StartsAt, err = startsAt(options.Timezone); err != nil {
+		options.StartsAt, err = startsAt(options.Timezone)
+		if err != nil {
 			return err
 		}
 		result, err := importer.Crontab(name, data, options)
@@ -78,7 +85,8 @@ func (a *app) importYiiCommand() *cobra.Command {
 			}
 			options.From = strings.TrimSpace(string(typed))
 		}
-		if options.StartsAt, err = startsAt(options.Timezone); err != nil {
+		options.StartsAt, err = startsAt(options.Timezone)
+		if err != nil {
 			return err
 		}
 		progress := a.err.Progress("Reading " + options.Table)
@@ -104,7 +112,8 @@ func cutOverFlags(cmd *cobra.Command, node *string) func(timezone string) (time.
 		}
 		zone := time.Local
 		if timezone != "" {
-			if zone, err = schedule.Zone(timezone); err != nil {
+			zone, err = schedule.Zone(timezone)
+			if err != nil {
 				return time.Time{}, err
 			}
 		}
@@ -118,8 +127,12 @@ func (a *app) printImport(result importer.Result) (err error) {
 	} else {
 		err = a.printTaskFile(task.Definitions{Tasks: result.Tasks})
 	}
-	for _, notice := range result.Notices {
+	a.printNotices(result.Notices)
+	return err
+}
+
+func (a *app) printNotices(notices []importer.Notice) {
+	for _, notice := range notices {
 		a.err.Printf("%s\n", notice.String())
 	}
-	return err
 }

@@ -19,7 +19,8 @@ func TestAYiiTableImportsAndApplies(t *testing.T) {
 	}
 	defer db.Close()
 	for _, statement := range []string{
-		"CREATE TABLE tb_crontab (id int PRIMARY KEY, name text, route text, crontab_str text, `switch` tinyint) CHARACTER SET utf8mb4",
+		"CREATE TABLE tb_crontab (id int PRIMARY KEY, name text, route text, crontab_str text, `switch` tinyint) " +
+			"CHARACTER SET utf8mb4",
 		"INSERT INTO tb_crontab VALUES (1, '同步订单', 'order/sync', '30 2 * * *', 1)",
 	} {
 		if _, err := db.Exec(statement); err != nil {
@@ -34,5 +35,6 @@ func TestAYiiTableImportsAndApplies(t *testing.T) {
 	if said, err := apply.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
-	expect(t, n.Taskctl("show", "同步订单"), "/opt/php yii order/sync", "dir\t/srv/app", "user\twww", "next slots\t2099-01-01T02:30:00+08:00")
+	expect(t, n.Taskctl("show", "同步订单"),
+		"/opt/php yii order/sync", "dir\t/srv/app", "user\twww", "next slots\t2099-01-01T02:30:00+08:00")
 }

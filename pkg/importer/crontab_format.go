@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -15,9 +16,23 @@ const (
 	FormatSystem Format = "system" // as /etc/crontab and /etc/cron.d hold it
 )
 
+// chooseFormat settles the format, and checks it against the other options.
+func (c *crontab) chooseFormat(text string) (err error) {
+	c.Format, err = chooseFormat(c.Format, c.filename, text, c.Cron)
+	switch {
+	case err != nil, c.Format == FormatUser:
+		return err
+	case !c.vixie:
+		return fmt.Errorf("%s knows no user column; pass --format user, or --cron debian or cronie", c.title)
+	case c.User != "":
+		return errors.New("a system crontab names a user on each line; leave --user out")
+	}
+	return nil
+}
+
 // chooseFormat takes the format given, or else the one that the path implies.
 // It never guesses that there is a user column: it stops and asks.
-func chooseFormat(given Format, filename, text string) (Format, error) {
+func chooseFormat(given Format, filename, text string, cron Cron) (Format, error) {
 	switch format := Format(strings.ToLower(string(given))); format {
 	case FormatUser, FormatSystem:
 		return format, nil
@@ -33,13 +48,14 @@ func chooseFormat(given Format, filename, text string) (Format, error) {
 	switch {
 	case strings.HasSuffix(path, "/etc/crontab"), strings.Contains(path, "/cron.d/"):
 		return FormatSystem, nil
-	case strings.Contains(path, "/spool/cron/"):
+	case strings.Contains(path, "/spool/cron/"), strings.Contains(path, "/etc/crontabs/"):
 		return FormatUser, nil
 	}
-	if number, word := findUserColumn(text); word != "" {
+	if number, word := findUserColumn(text, cron); word != "" {
 		return "", Faults{{
 			fmt.Sprintf("%s:%d", filename, number),
-			fmt.Sprintf("%q looks like a user column; pass --format system if it is one, or --format user if it starts the command", word),
+			fmt.Sprintf("%q looks like a user column; pass --format system if it is one, "+
+				"or --format user if it starts the command", word),
 		}}
 	}
 	return FormatUser, nil
@@ -53,10 +69,10 @@ var (
 
 // findUserColumn returns the first word that looks like a job's user: a common
 // account on any line, or an unknown bare word before more on every line.
-func findUserColumn(text string) (number int, word string) {
+func findUserColumn(text string, cron Cron) (number int, word string) {
 	everyLine := true
-	for line := range lines(text) {
-		j, err := parseJob(line.text, FormatUser)
+	for line := range lines(text, cron) {
+		j, err := parseJob(line.text, FormatUser, cron)
 		if err != nil {
 			continue // a variable, or a fault that is told later
 		}

@@ -14,10 +14,15 @@ import (
 // jobName returns a name such as "backup-shop-k3f7qa". It depends on this job
 // alone, so that it survives changes to other lines. The node counts too, so
 // that one crontab can be imported from several hosts.
+//
+// Were a name to change, importing again would double its job. So names go by
+// the text alone, and not by the cron or by what the shell parser makes of it.
 func jobName(j job, user, node string) string {
-	command, input := splitInput(j.command)
-	sum := sha256.Sum256([]byte(strings.Join([]string{strings.ToLower(j.schedule), user, node, command, strings.TrimSpace(input)}, "\x00")))
-	return cmp.Or(summarize(command), "job") + "-" + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5])[:6])
+	command, input, _ := splitInput(j.command)
+	parts := []string{strings.ToLower(j.schedule), user, node, command, strings.TrimSpace(input)}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	hash := strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5])[:6])
+	return cmp.Or(summarize(command), "job") + "-" + hash
 }
 
 var (
@@ -52,8 +57,11 @@ func tellingWords(simple string) (words []string) {
 	for word := range strings.FieldsSeq(simple) {
 		word = strings.Trim(word, `"'()`)
 		base, started := path.Base(word), len(words) > 0
-		switch address, err := url.Parse(word); {
-		case len(words) == maxWords, strings.ContainsAny(word, "<>"), strings.HasPrefix(word, "#"), !started && preludes[base]:
+		address, err := url.Parse(word)
+		switch {
+		case len(words) == maxWords, strings.ContainsAny(word, "<>"), strings.HasPrefix(word, "#"):
+			return words
+		case !started && preludes[base]:
 			return words
 		case err == nil && address.Host != "":
 			base = address.Hostname()
@@ -62,7 +70,7 @@ func tellingWords(simple string) (words []string) {
 			continue
 		case strings.ContainsAny(word, "=@`") || strings.Contains(base, "$"), pastOption && !strings.HasPrefix(word, "/"):
 			continue
-		case base == "sh", !started && (isWrapper(base) || strings.HasSuffix(base, ".lock") || strings.Trim(base, "0123456789smh") == ""):
+		case base == "sh", !started && leadsIn(base):
 			continue
 		}
 		if slug := slugify(scriptExtension.ReplaceAllString(base, "")); slug != "" && len(slug) <= maxWordLength {
@@ -70,6 +78,11 @@ func tellingWords(simple string) (words []string) {
 		}
 	}
 	return words
+}
+
+// leadsIn reports whether a word is a wrapper, or the lock file or time limit of one.
+func leadsIn(word string) bool {
+	return isWrapper(word) || strings.HasSuffix(word, ".lock") || strings.Trim(word, "0123456789smh") == ""
 }
 
 // slugify keeps letters, digits, dots and underscores, with a dash for the rest.

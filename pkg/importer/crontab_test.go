@@ -17,7 +17,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-var userInUTC = CrontabOptions{Format: FormatUser, Timezone: "UTC"}
+var userInUTC = CrontabOptions{Cron: CronCronie, Format: FormatUser, Timezone: "UTC"}
 
 func fixture(t testing.TB, name string) string {
 	t.Helper()
@@ -54,13 +54,15 @@ func wantNotice(t *testing.T, result Result, start string) {
 func TestUserCrontab(t *testing.T) {
 	t.Parallel()
 	cutOver := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	result := importText(t, fixture(t, "user.crontab"), CrontabOptions{Timezone: "Europe/Berlin", User: "shop", Node: "web1", StartsAt: cutOver})
+	options := CrontabOptions{Cron: CronCronie, Timezone: "Europe/Berlin", User: "shop", Node: "web1", StartsAt: cutOver}
+	result := importText(t, fixture(t, "user.crontab"), options)
 
 	spec := func(name, expr, command string) task.Spec {
 		return task.Spec{
 			Name: name, Schedule: expr, Timezone: "Europe/Berlin", StartsAt: &cutOver, Missed: task.MissedSkip,
-			Command: command, Dir: "~", Shell: "/bin/bash", User: "shop", Timeout: Timeout, RunsOn: map[string]string{"node": "web1"},
-			Env: map[string]string{"SHELL": "/bin/bash", "PATH": "/opt/bin:/usr/bin:/bin", "MAILTO": "ops"},
+			Command: command, Dir: "~", Shell: "/bin/bash", User: "shop", Timeout: Timeout,
+			RunsOn: map[string]string{"node": "web1"},
+			Env:    map[string]string{"SHELL": "/bin/bash", "PATH": "/opt/bin:/usr/bin:/bin", "MAILTO": "ops"},
 		}
 	}
 	// The names are pinned: were they to change, importing again would double every job.
@@ -104,7 +106,8 @@ func TestFormat(t *testing.T) {
 		{"crontab", "", "@daily cd /srv && make", ""},
 		{"crontab", "", "@daily restic -q backup", ""},
 	} {
-		result, err := Crontab(c.filename, []byte(c.text), CrontabOptions{Format: c.format, Timezone: "UTC"})
+		options := CrontabOptions{Cron: CronDebian, Format: c.format, Timezone: "UTC"}
+		result, err := Crontab(c.filename, []byte(c.text), options)
 		if c.user == asks {
 			if err == nil || !strings.Contains(err.Error(), "--format system") {
 				t.Errorf("%q: got %v, want to be asked for the format", c.text, err)
@@ -122,7 +125,7 @@ func TestWorkingFolderImpliesTheFormatOfFilesOnly(t *testing.T) {
 	}
 	t.Chdir(folder)
 	for filename, want := range map[string]string{"shop": "cd", "<stdin>": "", "-": ""} {
-		result, err := Crontab(filename, []byte("@daily cd /srv"), CrontabOptions{Timezone: "UTC"})
+		result, err := Crontab(filename, []byte("@daily cd /srv"), CrontabOptions{Cron: CronDebian, Timezone: "UTC"})
 		if err != nil || result.Tasks[0].User != want {
 			t.Errorf("%s: got %+v, %v; want user %q", filename, result.Tasks, err, want)
 		}
@@ -144,7 +147,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"no final newline": strings.TrimSpace(clean),
 		"indented":         strings.ReplaceAll(clean, "\n", "\n \t"),
 	} {
-		if diff := cmp.Diff(importText(t, clean, userInUTC), importText(t, text, userInUTC)); diff != "" {
+		if diff := cmp.Diff(importText(t, clean, userInUTC).Tasks, importText(t, text, userInUTC).Tasks); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -156,6 +159,7 @@ func TestPercentSigns(t *testing.T) {
 		`date +\%F`:        {"date +%F", ""},
 		`cat%a%b`:          {"cat", "a\nb\n"},
 		`cat%a%`:           {"cat", "a\n"},
+		`cat%a\\%b`:        {"cat", `a\%b` + "\n"},
 		`cat%`:             {"cat", ""},
 		`cat % 5\% \n`:     {"cat", " 5% \\n\n"},
 		`printf 'a\n' \\%`: {`printf 'a\n' \\`, ""},
@@ -184,7 +188,8 @@ func TestVariablesReachLaterJobsAsWritten(t *testing.T) {
 		value, set := tasks[1].Env["A"]
 		got, err := secret.NewSource(nil, "").Resolver().Expand(value)
 		if _, early := tasks[0].Env["A"]; early || !set || err != nil || got != want {
-			t.Errorf("%s: the jobs get %q and %q (%v), want %q for the second only", line, tasks[0].Env, tasks[1].Env, err, want)
+			t.Errorf("%s: the jobs get %q and %q (%v), want %q for the second only",
+				line, tasks[0].Env, tasks[1].Env, err, want)
 		}
 	}
 }
@@ -193,7 +198,7 @@ func TestFolderPathAndZoneFollowCron(t *testing.T) {
 	t.Parallel()
 	tasks := importText(t, "CRON_TZ=Japan\n@daily one\nHOME=/srv\nCRON_TZ=\nTZ=Japan\n@daily two", userInUTC).Tasks
 	got := []string{tasks[0].Dir, tasks[0].Timezone, tasks[0].Env["PATH"], tasks[1].Dir, tasks[1].Timezone}
-	if want := []string{"~", "Japan", "/usr/bin:/bin", "/srv", "UTC"}; !slices.Equal(got, want) {
+	if want := []string{"~", "Japan", "/usr/bin:/bin:/usr/sbin:/sbin", "/srv", "UTC"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -201,16 +206,21 @@ func TestFolderPathAndZoneFollowCron(t *testing.T) {
 func TestWhatCannotCarryOverIsTold(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"TZ=Asia/Shanghai\n@daily x": "tab:1: TZ reaches only the commands",
-		"RANDOM_DELAY=5":             "tab:1: RANDOM_DELAY",
-		"LOGNAME=x":                  "tab:1: LOGNAME",
-		"PATH=$PATH:/opt":            "tab:1: cron does not expand",
-		"0 0 31 2 * x":               `tab:1: "0 0 31 2 *" never fires`,
-		"@daily date +%F":            "tab:1: cron ends the command",
-		"@daily ls\u00a0-l":          "tab:1: the command holds an unusual space",
-		"@daily serve &":             "tab:1: a run lasts",
-		"@daily x":                   "tab: the tasks run as the node's own user",
-		"# nothing":                  "tab: found no job",
+		"TZ=Asia/Shanghai\n@daily x":    "tab:1: TZ reaches only the commands",
+		"RANDOM_DELAY=5":                "tab:1: RANDOM_DELAY",
+		"LOGNAME=x":                     "tab:1: LOGNAME",
+		"PATH=$PATH:/opt":               "tab:1: cron does not expand",
+		"0 0 31 2 * x":                  `tab:1: "0 0 31 2 *" never fires`,
+		"@daily date +%F":               "tab:1: cron ends the command",
+		"@daily ls\u00a0-l":             "tab:1: the command holds an unusual space",
+		"@daily echo a%20b":             "tab:1: cron ends the command",
+		"@daily curl -w '%{http_code}'": "tab:1: cron ends the command",
+		"@daily echo 100%":              "tab:1: cron ends the command",
+		"@daily echo 'open":             "tab:1: the command seems to have a shell syntax error near its byte 6",
+		"SHELL=/bin/fish\n@daily x":     `tab: commands for "fish" are not read`,
+		"@daily unended":                "tab: the last line has no newline",
+		"@daily x":                      "tab: the tasks run as the node's own user",
+		"# nothing":                     "tab: found no job",
 	} {
 		wantNotice(t, importText(t, text, userInUTC), want)
 	}
@@ -227,7 +237,8 @@ func TestBrokenLinesFailTheImport(t *testing.T) {
 		{"\x1b[32m@daily x", "colour codes"},
 		{"@sometimes x", "not a macro"},
 		{"@every 5m x", "cron has no @every"},
-		{"@daily -n x", "option of cron's"},
+		{"0~30 * * * * x", "at random"},
+		{"@daily -q x", "option of cron's"},
 		{"@daily caf\xe9", "not valid UTF-8"},
 		{"@daily %input", "command: is missing"},
 		{"  && continued", "keep each job on one line"},
@@ -262,11 +273,15 @@ func TestBadFilesAndOptionsAreRefused(t *testing.T) {
 		{"@daily x", CrontabOptions{Format: "anacron"}, "unknown format"},
 		{"@daily x", CrontabOptions{Timezone: "Berlin"}, "did you mean"},
 		{"@daily x", CrontabOptions{Node: "a,b"}, "runs_on.node"},
-		{"@daily root x", CrontabOptions{Format: FormatSystem, User: "me"}, "leave --user out"},
-		{"@daily /bin/x now", CrontabOptions{Format: FormatSystem}, "add the user"},
+		{"@daily root x", CrontabOptions{Cron: CronDebian, Format: FormatSystem, User: "me"}, "leave --user out"},
+		{"@daily /bin/x now", CrontabOptions{Cron: CronDebian, Format: FormatSystem}, "add the user"},
+		{"@daily x", CrontabOptions{Cron: "fcron"}, "unknown cron"},
+		{"@daily x", CrontabOptions{Node: "a", EveryNode: true}, "not both"},
+		{"@daily root x", CrontabOptions{Cron: CronBusyBox, Format: FormatSystem}, "knows no user column"},
+		{"0 0 9 * * mon-fri x", CrontabOptions{Cron: CronSupercronic}, "write all seven"},
 		{"@\x00d\x00", userInUTC, "not text"},
 		{strings.Repeat("x\n", 60), userInUTC, "and 10 more"},
-		{strings.Repeat("#", MaxCrontabSize+1), userInUTC, "larger than 16 MiB"},
+		{strings.Repeat("#", MaxFileSize+1), userInUTC, "larger than 16 MiB"},
 		{"A=" + strings.Repeat("x", 100_000) + strings.Repeat("\n@daily x", 700), userInUTC, "outgrows one task file"},
 	} {
 		if _, err := Crontab("tab", []byte(c.text), c.options); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -296,18 +311,22 @@ func TestNamesAreUniqueAndSurviveOtherChanges(t *testing.T) {
 	t.Parallel()
 	before := names(importText(t, "0 8 * * * /x\n0 9 * * * /x", userInUTC))
 	after := names(importText(t, "A=b\n0 7 * * * /x\n# New\n0 9  * * * /x\n0 8 * * * /x\n0 8 * * * /x", userInUTC))
-	if want := []string{before[1], before[0], before[0] + "-2"}; !slices.Equal(after[1:], want) || slices.Contains(want, after[0]) {
+	want := []string{before[1], before[0], before[0] + "-2"}
+	if !slices.Equal(after[1:], want) || slices.Contains(want, after[0]) {
 		t.Errorf("got %q, want a new name and then %q", after, want)
 	}
 }
 
 func FuzzCrontab(f *testing.F) {
-	f.Add(fixture(f, "user.crontab"), false)
-	f.Add(fixture(f, "system.crontab"), true)
-	f.Add("TZ='x'\nA=$${secret:\n0 0 31 2 * a\\%b%c &", false)
-	f.Fuzz(func(t *testing.T, text string, system bool) {
-		options := CrontabOptions{Timezone: "UTC"}
-		if system {
+	for cron := range uint8(len(Crons)) {
+		f.Add(fixture(f, "user.crontab"), cron, false)
+		f.Add(fixture(f, "system.crontab"), cron, true)
+		f.Add("TZ='x'\nA=$${secret:\n0 0 31 2 * a\\%b%c &", cron, false)
+		f.Add("* * * * * [ -x a ] && flock -nE9 b -c 'c | grep d &' || exit\n0 0 9 ? * 2 * e cron:run", cron, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, cron uint8, system bool) {
+		options := CrontabOptions{Cron: Crons[int(cron)%len(Crons)], Timezone: "UTC"}
+		if system && dialects[options.Cron].vixie {
 			options.Format = FormatSystem
 		}
 		result, err := Crontab("tab", []byte(text), options)
@@ -327,7 +346,8 @@ func BenchmarkCrontab(b *testing.B) {
 	for _, count := range []int{10_000, 100_000} {
 		var text strings.Builder
 		for i := range count {
-			fmt.Fprintf(&text, "%d %d %d * * cd /srv && ./job.sh %d >> job-$(date +\\%%F).log 2>&1\n", i%60, i/60%24, 1+i/1440%28, i)
+			fmt.Fprintf(&text, "%d %d %d * * cd /srv && ./job.sh %d >> job-$(date +\\%%F).log 2>&1\n",
+				i%60, i/60%24, 1+i/1440%28, i)
 		}
 		b.Run(fmt.Sprint(count, " lines"), func(b *testing.B) {
 			b.ReportAllocs()

@@ -1,10 +1,10 @@
 package importer
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/tickrun/tickrun/pkg/schedule"
+	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -35,49 +35,41 @@ var forCron = map[string]string{
 	"RANDOM_DELAY":              "delays nothing here; set jitter on the tasks",
 }
 
-var secretOpening = regexp.MustCompile(`\$+\{secret:`)
-
-// literal keeps text from being read as a secret reference, by doubling the
-// dollar signs before each "{secret:".
-func literal(text string) string {
-	return secretOpening.ReplaceAllStringFunc(text, func(opening string) string {
-		return strings.TrimSuffix(opening, "{secret:") + opening
-	})
-}
-
 // setVariable applies a NAME=value line to the jobs after it. Like cron, it
 // passes on to the commands even those that are meant for cron.
 func (c *crontab) setVariable(place, name, value string) {
 	name, nameOK := unquote(name)
 	value, valueOK := unquote(value)
 	if !nameOK || !valueOK {
-		c.fault(place, "the quote is not closed at the end of the name or value; close it there, and put a comment on a line of its own")
+		c.fault(place, "the quote is not closed at the end of the name or value; "+
+			"close it there, and put a comment on a line of its own")
 		return
 	}
-	probe := task.Spec{Name: "probe", Command: "true", Env: map[string]string{name: literal(value)}}
+	if c.Cron == CronBusyBox && !busyBoxVariables[name] {
+		c.notice(place, "%s is left out, as BusyBox reads only MAILTO, SHELL and PATH; add it to env if it was meant",
+			task.Quote(name))
+		return
+	}
+	if c.Cron == CronDebian {
+		value = trimLikeDebian(value)
+	}
+	probe := task.Spec{Name: "probe", Command: "true", Env: map[string]string{name: secret.Quote(value)}}
 	if name == "SHELL" {
 		probe.Shell = value
 	}
 	if !c.valid(place, &probe) {
 		return
 	}
-	switch name {
-	case "LOGNAME":
+	switch {
+	case name == "LOGNAME" && c.vixie:
 		c.notice(place, "LOGNAME is left out, as cron does not let a crontab change it")
 		return
-	case "CRON_TZ":
-		if _, err := schedule.Zone(value); err != nil {
-			c.fault(place, "CRON_TZ: %v", err)
-			return
-		}
-		c.cronTZ = value
-		c.notice(place, "CRON_TZ sets the zone of the lines after it, as in cronie; Debian's cron ignores it, so remove the line if the file comes from there")
-	case "TZ":
+	case name == "CRON_TZ":
+		c.setZone(place, value)
+	case name == "TZ":
 		c.tzPlace = place
-	case "PATH":
-		if strings.Contains(value, "$") {
-			c.notice(place, "cron does not expand the $ in PATH, and neither does the task; write the folders out")
-		}
+	case name == "PATH" && strings.Contains(value, "$"):
+		c.notice(place, "cron does not expand the $ in PATH, and neither does the task; write the folders out")
 	}
 	if advice, ok := forCron[name]; ok {
 		c.notice(place, "%s %s", name, advice)
@@ -85,10 +77,45 @@ func (c *crontab) setVariable(place, name, value string) {
 	c.env[name] = probe.Env[name]
 }
 
+// trimLikeDebian drops the blanks that stood before a closing quote, and then a second pair of quotes.
+func trimLikeDebian(value string) string {
+	value = strings.TrimRight(value, " \t")
+	if inner, ok := unquote(value); ok {
+		return inner
+	}
+	return value
+}
+
+var busyBoxVariables = wordSet("MAILTO SHELL PATH")
+
+// setZone applies a CRON_TZ line.
+func (c *crontab) setZone(place, name string) {
+	_, err := schedule.Zone(name)
+	switch {
+	case !c.cronTZ && c.guessed:
+		c.fault(place, "cronie and supercronic obey CRON_TZ, and Debian's cron does not; "+
+			"pass --cron with the one that ran this file")
+	case !c.cronTZ:
+		c.notice(place, "CRON_TZ moves no schedule, as %s ignores it; pass --cron cronie if it was obeyed, "+
+			"or --timezone if it should be", c.title)
+	case err != nil:
+		c.fault(place, "CRON_TZ: %v", err)
+	case c.Cron == CronSupercronic:
+		c.lineZone = name
+		c.notice(place, "CRON_TZ sets the zone of every line, as in supercronic")
+	default:
+		c.lineZone = name
+		c.notice(place, "CRON_TZ sets the zone of the lines after it, as in cronie")
+	}
+}
+
 // checkTZ tells, once for each TZ line, when a job under it is scheduled in another zone.
 func (c *crontab) checkTZ(zone string) {
-	if tz := c.env["TZ"]; c.tzPlace != "" && !strings.EqualFold(strings.TrimPrefix(tz, "Etc/"), strings.TrimPrefix(zone, "Etc/")) {
-		c.notice(c.tzPlace, "TZ reaches only the commands, as under cron, and the schedule is read in %s; if %s was meant for the schedule, pass it as --timezone or set CRON_TZ", zone, task.Quote(tz))
-		c.tzPlace = ""
+	tz := c.env["TZ"]
+	if c.tzPlace == "" || strings.EqualFold(strings.TrimPrefix(tz, "Etc/"), strings.TrimPrefix(zone, "Etc/")) {
+		return
 	}
+	c.notice(c.tzPlace, "TZ reaches only the commands, as under cron, and the schedule is read in %s; "+
+		"if %s was meant for the schedule, pass it as --timezone", zone, task.Quote(tz))
+	c.tzPlace = ""
 }

@@ -16,7 +16,8 @@ import (
 // package only ever calls it "Local".
 func hostZone(etc string) (name string, known bool) {
 	name, set := os.LookupEnv("TZ")
-	if name = strings.TrimPrefix(name, ":"); !set || name == "/etc/localtime" {
+	name = strings.TrimPrefix(name, ":")
+	if !set || name == "/etc/localtime" {
 		var err error
 		name, err = os.Readlink(filepath.Join(etc, "localtime"))
 		if errors.Is(err, fs.ErrNotExist) && runtime.GOOS != "windows" {

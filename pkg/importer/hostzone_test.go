@@ -16,7 +16,8 @@ func TestHostZoneIsTheDefaultAndIsStated(t *testing.T) {
 	wantNotice(t, result, "tab: schedules are read in this host's time zone, Asia/Shanghai")
 
 	t.Setenv("TZ", "CST-8")
-	if _, err := Crontab("tab", []byte("@daily /x"), CrontabOptions{}); err == nil || !strings.Contains(err.Error(), "--timezone") {
+	_, err := Crontab("tab", []byte("@daily /x"), CrontabOptions{})
+	if err == nil || !strings.Contains(err.Error(), "--timezone") {
 		t.Errorf("got %v, want to be asked for the zone", err)
 	}
 }

@@ -1,11 +1,16 @@
 // Package importer turns the jobs of a crontab or of a Yii2 crontab table into
-// tasks that mean the same. It only reads, and tells what it cannot carry over.
+// tasks that mean the same, and a holiday feed into a calendar. It only reads,
+// and tells what it cannot carry over.
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -13,6 +18,9 @@ import (
 // Timeout is that of every imported task. The old schedulers had none, so it
 // is long enough to stop only a job that hangs.
 const Timeout = task.Duration(24 * time.Hour)
+
+// MaxFileSize is the largest crontab or feed, in bytes.
+const MaxFileSize = 16 << 20
 
 // Result is a finished import. Every task passes Validate, under a name of its own.
 type Result struct {
@@ -68,8 +76,8 @@ func (r *report) valid(place string, spec *task.Spec) bool {
 	return len(problems) == 0
 }
 
-// add takes a task in. If its name is taken, it gets a number.
-func (r *report) add(place string, spec task.Spec) {
+// add takes a task in, once adapt has read its command. If its name is taken, it gets a number.
+func (r *report) add(place string, spec task.Spec, adapt func(place string, spec *task.Spec) error) {
 	if r.taken == nil {
 		r.taken = map[string]int{}
 	}
@@ -78,9 +86,15 @@ func (r *report) add(place string, spec task.Spec) {
 		spec.Name = fmt.Sprintf("%s-%d", wanted, r.taken[wanted])
 	}
 	r.taken[spec.Name] = 1
-	if r.valid(place, &spec) {
-		r.Tasks = append(r.Tasks, spec)
+	// First, as this bounds the command's size.
+	if !r.valid(place, &spec) {
+		return
 	}
+	if err := adapt(place, &spec); err != nil {
+		r.fault(place, "%v", err)
+		return
+	}
+	r.Tasks = append(r.Tasks, spec)
 }
 
 func (r *report) result() (Result, error) {
@@ -118,6 +132,22 @@ func checkOptions(spec task.Spec, zone string, startsAt time.Time) error {
 		return r.faults
 	}
 	return nil
+}
+
+func list(numbers []int, separator string) string {
+	return strings.Join(strings.Fields(strings.Trim(fmt.Sprint(numbers), "[]")), separator)
+}
+
+// decode returns a file's text, with \n for each kind of line end.
+func decode(data []byte) (string, error) {
+	if len(data) > MaxFileSize {
+		return "", fmt.Errorf("the file is larger than %d MiB; split it", MaxFileSize>>20)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil || strings.Contains(text, "\x00") {
+		return "", errors.New("the file is not text, or is UTF-16 with no byte order mark; save it as UTF-8")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
 }
 
 // shorten cuts text to at most limit characters.

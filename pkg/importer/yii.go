@@ -37,9 +37,11 @@ func Yii(ctx context.Context, options YiiOptions) (Result, error) {
 	case options.From == "":
 		return Result{}, errors.New("the database is missing; pass --from mysql://user:password@host:port/name")
 	case !strings.HasPrefix(options.Dir, "/") && !strings.HasPrefix(options.Dir, "~"):
-		return Result{}, errors.New("the application's folder is missing or relative; pass --dir with the full path of the folder that holds the yii script")
+		return Result{}, errors.New("the application's folder is missing or relative; " +
+			"pass --dir with the full path of the folder that holds the yii script")
 	case options.Timezone == "":
-		return Result{}, errors.New("the table's times have no zone; pass --timezone with the application's, such as Asia/Shanghai")
+		return Result{}, errors.New("the table's times have no zone; " +
+			"pass --timezone with the application's, such as Asia/Shanghai")
 	}
 	if err := checkOptions(newSpec(options.User, options.Node), options.Timezone, options.StartsAt); err != nil {
 		return Result{}, err
@@ -74,7 +76,7 @@ func (y *yii) addRow(row yiiRow) {
 	// A broken row that is switched off is no reason to make anyone edit a live table.
 	broken := func(problem, outcome string) {
 		if spec.IsEnabled() {
-			y.fault(place, "%s; mend the row or switch it off", problem)
+			y.fault(place, "%s; fix the row or switch it off", problem)
 		} else {
 			y.notice(place, "%s; the row is switched off, and %s", problem, outcome)
 		}
@@ -92,18 +94,16 @@ func (y *yii) addRow(row yiiRow) {
 
 	written := strings.Join(strings.Fields(row.schedule), " ")
 	expr, understood := translateYiiSchedule(written)
-	switch _, err := schedule.Parse(expr, y.Timezone); {
+	expr = unambiguous(expr)
+	_, err := schedule.Parse(expr, y.Timezone)
+	switch {
 	case understood && expr == "", errors.Is(err, schedule.ErrNeverFires):
 		y.notice(place, "%s never fired, so the task has no schedule and runs only by hand", task.Quote(written))
 	case err != nil:
 		broken("crontab_str: "+err.Error(), "its task has no schedule")
 	default:
 		setSchedule(&spec, expr, y.Timezone, y.StartsAt)
-		if !understood {
-			y.notice(place, "the usual Yii parser refuses %q, so check that this job ever ran; it is read as standard cron", written)
-		} else if expr != written {
-			y.notice(place, "%q is rewritten as %q, to keep the times that the usual Yii parser gave it", written, expr)
-		}
+		y.explainSchedule(place, written, expr, understood)
 	}
 
 	spec.Name = y.nameRow(row, route)
@@ -111,7 +111,31 @@ func (y *yii) addRow(row yiiRow) {
 		spec.Description = shorten(printable(row.name), maxCommentLength)
 		y.notice(place, "the name is missing, repeated or unfit for a task, so the task is called %q", spec.Name)
 	}
-	y.add(place, spec)
+	y.add(place, spec, y.adapt)
+}
+
+func (y *yii) explainSchedule(place, written, expr string, understood bool) {
+	if !understood {
+		y.notice(place, "the usual Yii parser refuses %q, so check that this job ever ran; "+
+			"it is read as standard cron", written)
+		return
+	}
+	if expr != written {
+		y.notice(place, "%q is rewritten as %q, to keep the times that the usual Yii parser gave it", written, expr)
+	}
+	if hasBothDays(written) {
+		y.notice(place, "%q has both day fields, and the task runs when either matches; copies of the Yii parser "+
+			"differ on this, so compare taskctl next with the row's next_rundate", written)
+	}
+}
+
+// adapt leaves exit codes alone, as the old scheduler also took any but 0 for an error.
+func (y *yii) adapt(place string, spec *task.Spec) error {
+	s, err := y.readCommand(place, spec)
+	if s != nil && s.leavesJobs() {
+		y.leaveDaemons(place, spec, s)
+	}
+	return err
 }
 
 // nameRow keeps the row's name as far as a task can have it. Of rows that share
@@ -123,8 +147,10 @@ func (y *yii) nameRow(row yiiRow, route string) string {
 		action, _ := cutWord(route)
 		name = cmp.Or(slugify(action), "job")
 	}
-	if name = shorten(name, task.MaxNameLength); y.taken[name] > 0 {
-		name = fmt.Sprintf("%s (%s)", shorten(name, task.MaxNameLength-roomForSuffix), shorten(slugify(row.id), roomForSuffix/2))
+	name = shorten(name, task.MaxNameLength)
+	if y.taken[name] > 0 {
+		id := shorten(slugify(row.id), roomForSuffix/2)
+		name = fmt.Sprintf("%s (%s)", shorten(name, task.MaxNameLength-roomForSuffix), id)
 	}
 	return name
 }

@@ -24,16 +24,16 @@ var yiiFields = [...]yiiField{{0, 59}, {0, 23}, {1, 31}, {1, 12}, {0, 6}}
 //	5/10     is */10
 //	*/2      in one day field is ORed with the other day field, unless that is *
 func translateYiiSchedule(written string) (expr string, understood bool) {
-	const monthDay, weekday = 2, 4
 	fields := strings.Fields(written)
 	if len(fields) != len(yiiFields) {
 		return written, false
 	}
-	eitherDay := fields[monthDay] != "*" && fields[weekday] != "*"
+	eitherDay := hasBothDays(written)
 	for i, text := range fields {
 		// In cron, two day fields are ORed only if neither starts with a star.
 		starless := eitherDay && (i == monthDay || i == weekday)
-		if fields[i], understood = yiiFields[i].translate(text, starless); !understood {
+		fields[i], understood = yiiFields[i].translate(text, starless)
+		if !understood {
 			return written, false
 		}
 	}
@@ -48,6 +48,12 @@ func translateYiiSchedule(written string) (expr string, understood bool) {
 		}
 	}
 	return strings.Join(fields, " "), true
+}
+
+// hasBothDays reports whether five fields restrict the day of month and the day of week.
+func hasBothDays(written string) bool {
+	fields := strings.Fields(written)
+	return len(fields) == len(yiiFields) && fields[monthDay] != "*" && fields[weekday] != "*"
 }
 
 // translate returns "" for a field that matches nothing.

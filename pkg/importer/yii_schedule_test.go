@@ -27,7 +27,8 @@ func TestYiiSchedulesKeepTheirTimes(t *testing.T) {
 			t.Errorf("%q: got %q, %t; want %q", written, got, understood, want)
 		}
 	}
-	for _, written := range []string{"0 3 * * 7", "0 3 * * MON", "@daily", "0 0 3 * * *", "5/10 9-3/2 * * *", "*/0 * * * *"} {
+	refused := []string{"0 3 * * 7", "0 3 * * MON", "@daily", "0 0 3 * * *", "5/10 9-3/2 * * *", "*/0 * * * *"}
+	for _, written := range refused {
 		if got, understood := translateYiiSchedule(written); got != written || understood {
 			t.Errorf("%q: got %q, %t; want it back, not understood", written, got, understood)
 		}
@@ -45,7 +46,8 @@ func randomYiiField(r *rand.Rand, f yiiField) (string, func(int) bool) {
 	case 1:
 		return fmt.Sprintf("%d/%d", low, step), fromTheStart
 	case 2:
-		return fmt.Sprintf("%d-%d/%d", low, high, step), func(n int) bool { return low <= n && n <= high && n%step == 0 }
+		multiples := func(n int) bool { return low <= n && n <= high && n%step == 0 }
+		return fmt.Sprintf("%d-%d/%d", low, high, step), multiples
 	case 3:
 		return fmt.Sprintf("%d,%d/%d", high, low, step), func(n int) bool { return n == high || fromTheStart(n) }
 	default:

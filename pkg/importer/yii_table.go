@@ -68,18 +68,21 @@ func (y *yii) checkColumns(ctx context.Context, tx *sql.Tx) ([]string, error) {
 	}
 	defer rows.Close()
 	columns, err := rows.Columns()
-	if err = errors.Join(err, rows.Err()); err != nil {
+	err = errors.Join(err, rows.Err())
+	if err != nil {
 		return nil, fmt.Errorf("read the columns of %q: %w", y.Table, err)
 	}
 	var unknown []string
 	for i, column := range columns {
-		if columns[i] = strings.ToLower(column); !slices.Contains(requiredColumns, columns[i]) && !slices.Contains(otherColumns, columns[i]) {
+		columns[i] = strings.ToLower(column)
+		if !slices.Contains(requiredColumns, columns[i]) && !slices.Contains(otherColumns, columns[i]) {
 			unknown = append(unknown, column)
 		}
 	}
 	for _, column := range requiredColumns {
 		if !slices.Contains(columns, column) {
-			return nil, fmt.Errorf("table %q has no column %s, only %q; if a fork renamed it, make a view with the usual names and pass that as --table", y.Table, column, columns)
+			return nil, fmt.Errorf("table %q has no column %s, only %q; if a fork renamed it, "+
+				"make a view with the usual names and pass that as --table", y.Table, column, columns)
 		}
 	}
 	if len(unknown) > 0 {
@@ -118,7 +121,8 @@ func (y *yii) readRows(ctx context.Context, tx *sql.Tx, columns []string) (all [
 	for rows.Next() {
 		var id, schedule, switched sql.NullString
 		var name, route storedText
-		if err := rows.Scan(&id, &name.converted, &name.latin1, &route.converted, &route.latin1, &schedule, &switched); err != nil {
+		err := rows.Scan(&id, &name.converted, &name.latin1, &route.converted, &route.latin1, &schedule, &switched)
+		if err != nil {
 			return nil, err
 		}
 		if id.String == "" {
@@ -127,7 +131,8 @@ func (y *yii) readRows(ctx context.Context, tx *sql.Tx, columns []string) (all [
 		all = append(all, yiiRow{id.String, name.String(), route.String(), schedule.String, switched.String})
 	}
 	if len(all) > task.MaxTasks {
-		return nil, fmt.Errorf("it has more than %d rows, which is all that a task file holds; import it in parts through views", task.MaxTasks)
+		return nil, fmt.Errorf("it has more than %d rows, which is all that a task file holds; "+
+			"import it in parts through views", task.MaxTasks)
 	}
 	return all, rows.Err()
 }

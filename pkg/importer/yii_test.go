@@ -90,23 +90,42 @@ func TestYiiTable(t *testing.T) {
 		t.Error(diff)
 	}
 	for _, want := range []string{
-		`10: "5-55/10 * * * *" is rewritten`, "10: the name is", "11: the name is", "11: switch is neither", "11: the usual Yii parser refuses",
-		"12: the route holds shell syntax", `12: "0 0 30 2 *" never fired`, "13: crontab_str", "14: route is empty",
+		`10: "5-55/10 * * * *" is rewritten`, "10: the name is", "11: the name is", "11: switch is neither",
+		"11: the usual Yii parser refuses",
+		"12: the route holds shell syntax", `12: "0 0 30 2 *" never fired`,
+		"13: crontab_str", "14: route is empty",
 	} {
 		wantNotice(t, result, "tb_crontab row "+want)
+	}
+}
+
+func TestYiiRowsThatNeedALook(t *testing.T) {
+	t.Parallel()
+	result := importTable(t, yiiDatabase(t, usualTable, insertRows+`
+		(1, 'both days', 'a/b', '0 3 1 * 1', 1),
+		(2, 'quartz', 'a/b', '0 0 9 ? * 2-6', 1),
+		(3, 'daemon', 'queue/listen &', '0 3 * * *', 1)`))
+	wantNotice(t, result, `tb_crontab row 1: "0 3 1 * 1" has both day fields`)
+	if got := result.Tasks[1].Schedule; got != "0 0 9 ? * TUE-SAT" {
+		t.Errorf("got %q, want cron's days in names", got)
+	}
+	if got := result.Tasks[2].Background; got != task.BackgroundLeave {
+		t.Errorf("the daemon's background is %q", got)
 	}
 }
 
 func TestYiiForkWithLatin1Columns(t *testing.T) {
 	t.Parallel()
 	options := yiiDatabase(t,
-		"CREATE TABLE `cron ``list` (Name varchar(50), route varchar(50), crontab_str varchar(50), switch bit(1), host text) DEFAULT CHARSET=latin1",
-		"INSERT INTO `cron ``list` VALUES ('café', 'a/b', '* * * * *', 1, ''), (CAST('备份' AS BINARY), 'a/c', '* * * * *', 0, '')")
+		"CREATE TABLE `cron ``list` (Name varchar(50), route varchar(50), "+
+			"crontab_str varchar(50), switch bit(1), host text) DEFAULT CHARSET=latin1",
+		"INSERT INTO `cron ``list` VALUES ('café', 'a/b', '* * * * *', 1, ''), "+
+			"(CAST('备份' AS BINARY), 'a/c', '* * * * *', 0, '')")
 	wantYiiError(t, options, "pass --table cron `list")
 
 	options.Table = "cron `list"
 	result := importTable(t, options)
-	if got := names(result); !cmp.Equal(got, []string{"café", "备份"}) || !result.Tasks[0].IsEnabled() || result.Tasks[1].IsEnabled() {
+	if !cmp.Equal(names(result), []string{"café", "备份"}) || !result.Tasks[0].IsEnabled() || result.Tasks[1].IsEnabled() {
 		t.Errorf("got %+v", result.Tasks)
 	}
 	wantNotice(t, result, "cron `list: the columns [\"host\"] are not imported")
@@ -114,7 +133,8 @@ func TestYiiForkWithLatin1Columns(t *testing.T) {
 
 func TestYiiRefusals(t *testing.T) {
 	t.Parallel()
-	good := yiiDatabase(t, usualTable, insertRows+"(7, 'a', 'a/b', '61 * * * *', 1)", "CREATE TABLE fork (route text, cron text)")
+	good := yiiDatabase(t, usualTable, insertRows+"(7, 'a', 'a/b', '61 * * * *', 1)",
+		"CREATE TABLE fork (route text, cron text)")
 	for want, change := range map[string]func(*YiiOptions){
 		`tb_crontab row 7: crontab_str: minute "61"`: func(*YiiOptions) {},
 		"has no column crontab_str":                  func(o *YiiOptions) { o.Table = "fork" },
@@ -153,7 +173,8 @@ func TestImportedRouteRunsInPHP(t *testing.T) {
 	if err := os.Symlink(php, options.PHP); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(options.Dir, "yii"), []byte(`<?php echo implode("|", $argv);`), 0o600); err != nil {
+	program := []byte(`<?php echo implode("|", $argv);`)
+	if err := os.WriteFile(filepath.Join(options.Dir, "yii"), program, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	spec := importTable(t, options).Tasks[0]
