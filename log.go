@@ -15,8 +15,8 @@ const (
 	logStall = 5 * time.Second
 	// flushPatience is how long a node that closes waits for its last lines.
 	flushPatience = 2 * time.Second
-	// remindEvery is how often the same reason to wait is logged.
-	remindEvery = 30 * time.Second
+	// A new reason to wait is logged once in logChange, and the same one once in logRepeat.
+	logChange, logRepeat = time.Second, 30 * time.Second
 )
 
 // neverBlocking puts a queue before a log, since whatever renews a lease also
@@ -132,11 +132,12 @@ func (q *logQueue) Dropped() int64 {
 func logWaiting(log *slog.Logger) func(string, error) {
 	var mu sync.Mutex
 	var logged string
-	var loggedAt time.Time
+	loggedAt := time.Now() // a wait that is over at once is not worth a line
 	return func(reason string, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if reason == logged && time.Since(loggedAt) < remindEvery {
+		since := time.Since(loggedAt)
+		if since < logChange || reason == logged && since < logRepeat {
 			return
 		}
 		logged, loggedAt = reason, time.Now()

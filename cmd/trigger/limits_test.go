@@ -53,7 +53,7 @@ func TestUnreadLogHoldsUpNoRunAndNoShutdown(t *testing.T) {
 	n.await("health hears of the stall", func() bool {
 		same(t, "outcome", n.run("job").Outcome, task.Succeeded)
 		n.tick()
-		return strings.Contains(n.status().Summary, "drops log lines")
+		return strings.Contains(n.status().Summary, "a log that nothing reads")
 	})
 	n.stop()
 }
