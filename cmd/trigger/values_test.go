@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -68,4 +69,25 @@ func TestRunRefusesABodyThatItWouldIgnore(t *testing.T) {
 	same(t, "the first run", run.Number, 1)
 	same(t, "its outcome", run.Outcome, task.Succeeded)
 	same(t, "its params", run.Params, map[string]string{"WHO": "all"})
+}
+
+func TestCallbackGivesAnOpenRunsOutputs(t *testing.T) {
+	callbacks := make(chan string, 1)
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		callbacks <- r.Header.Get("Tickrun-Callback")
+		w.WriteHeader(http.StatusAccepted)
+	}))
+	defer remote.Close()
+	const public = "http://tickrun.example"
+	n := onSQLite(t).start("a", "--public-url", public)
+	n.apply(`tasks: [{name: export, outputs: [FILE], http: {url: %q, async: true}}]`, remote.URL)
+	answer := func(body string) task.Run {
+		number := n.begin("export").Number
+		resp, err := http.Post(n.URL+strings.TrimPrefix(<-callbacks, public), "", strings.NewReader(body))
+		check(t, err)
+		resp.Body.Close()
+		return n.awaitRun("export", int(number))
+	}
+	same(t, "the outputs", answer(`{"FILE": "a.csv", "other": 1}`).Outputs, map[string]string{"FILE": "a.csv"})
+	says(t, answer(`{}`).Error, "output FILE is missing")
 }

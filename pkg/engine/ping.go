@@ -21,8 +21,5 @@ func (e *Engine) ReadPingBody(ctx context.Context, spec *task.Spec, key string, 
 			_, _ = secrets.Expand(value)
 		}
 	}
-	var output executor.Capture
-	err := output.Record(body, secrets)
-	into.Output = output.Snapshot()
-	return err
+	return executor.ReadLateReply(spec, secrets, body, into)
 }

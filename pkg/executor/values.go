@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,6 +32,13 @@ type Outputs struct {
 	problem error
 }
 
+func newOutputs(spec *task.Spec) *Outputs {
+	if len(spec.Outputs) == 0 {
+		return nil
+	}
+	return &Outputs{declared: spec.Outputs, values: map[string]string{}}
+}
+
 // Set keeps a value if its name is declared. The last one counts.
 func (o *Outputs) Set(name, value string) {
 	if o == nil || !slices.Contains(o.declared, name) {
@@ -48,15 +56,22 @@ func (o *Outputs) Unreadable(why error) {
 	o.problem = why
 }
 
-// masked returns a copy, since a function's goroutines may outlive its run.
-func (o *Outputs) masked(secrets *secret.Resolver) (map[string]string, error) {
-	o.mu.Lock()
+// addTo gives a successful result its outputs, masked, or fails it for lack of them.
+func (o *Outputs) addTo(result *task.Result, spec *task.Spec, secrets *secret.Resolver) {
+	if o == nil || result.Outcome != task.Succeeded {
+		return
+	}
+	o.mu.Lock() // a function's goroutines may outlive its run
 	defer o.mu.Unlock()
 	values := make(map[string]string, len(o.values))
 	for name, value := range o.values {
 		values[name] = secrets.Mask(value)
 	}
-	return values, o.problem
+	if err := cmp.Or(o.problem, spec.CheckOutputs(values)); err != nil {
+		result.Outcome, result.Error = task.Failed, err.Error()
+		return
+	}
+	result.Outputs = values
 }
 
 // runWithValues holds a run to the parameters and outputs that its task declares.
@@ -65,22 +80,8 @@ func runWithValues(ctx context.Context, kind Kind, job *Job) task.Result {
 	if err := spec.CheckValues(job.Start().Values); err != nil {
 		return Failed(fmt.Errorf("the task was changed while this run waited, so it did not start: %w", err))
 	}
-	if len(spec.Outputs) == 0 {
-		return kind.Run(ctx, job)
-	}
-	job.Outputs = &Outputs{declared: spec.Outputs, values: map[string]string{}}
+	job.Outputs = newOutputs(spec)
 	result := kind.Run(ctx, job)
-	if result.Outcome != task.Succeeded {
-		return result
-	}
-	outputs, err := job.Outputs.masked(job.Secrets)
-	if err == nil {
-		err = spec.CheckOutputs(outputs)
-	}
-	if err != nil {
-		result.Outcome, result.Error = task.Failed, err.Error()
-		return result
-	}
-	result.Outputs = outputs
+	job.Outputs.addTo(&result, spec, job.Secrets)
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,8 +92,11 @@ func (s *Service) requestRun(
 		}
 		number = start.Number
 		queued := t.QueuedAs(number)
-		if len(w.parents) > 0 {
+		if len(w.parents) > 0 && !slices.Equal(w.parents, queued.Parents) {
 			queued.Parents, queued.Inputs = w.parents, w.inputs
+		}
+		if err := t.Spec.CheckInputs(queued); err != nil {
+			return "", conflict("task %q cannot run: %v", name, err)
 		}
 		detail := fmt.Sprintf("run #%d for slot %s", number, start.Slot.Std().Format(time.RFC3339))
 		if w.again != 0 {

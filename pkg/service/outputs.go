@@ -48,14 +48,14 @@ func unclearOutputs(
 
 // bearsOnOutputs reports whether a change can alter what an output's name means anywhere.
 func bearsOnOutputs(before, after *task.Spec) bool {
-	if len(after.After) > 0 && after.Uses(secret.Output) {
+	if len(after.After)+len(after.AfterFailure) > 0 && after.Uses(secret.Output) {
 		return true
 	}
 	// A new task has no descendants but those that were changed to follow it.
 	if before == nil {
 		return false
 	}
-	return !slices.Equal(before.Outputs, after.Outputs) || !slices.Equal(before.After, after.After)
+	return !slices.Equal(before.Outputs, after.Outputs) || !slices.Equal(before.Parents(), after.Parents())
 }
 
 // addRelatives adds to specs the stored descendants of the changed tasks, and
@@ -66,7 +66,7 @@ func addRelatives(tx *store.Tx, specs map[string]*task.Spec, changed []string) (
 		return nil, err
 	}
 	for name, spec := range specs {
-		parents[name] = spec.After
+		parents[name] = spec.Parents()
 	}
 	children := map[string][]string{}
 	for child, names := range parents {
@@ -76,8 +76,8 @@ func addRelatives(tx *store.Tx, specs map[string]*task.Spec, changed []string) (
 	}
 	descendants := task.Reach(changed, func(name string) []string { return children[name] })
 	readers := slices.Clone(descendants)
-	for name, spec := range specs {
-		if len(spec.After) > 0 {
+	for name := range specs {
+		if len(parents[name]) > 0 {
 			readers = append(readers, name)
 		}
 	}
@@ -99,7 +99,8 @@ func addRelatives(tx *store.Tx, specs map[string]*task.Spec, changed []string) (
 
 // nearestChanged names the change that a stored task's fault is laid to.
 func nearestChanged(spec *task.Spec, specs map[string]*task.Spec, changed []string) string {
-	ancestors := task.Reach(spec.After, func(name string) []string { return cmp.Or(specs[name], &task.Spec{}).After })
+	parentsOf := func(name string) []string { return cmp.Or(specs[name], &task.Spec{}).Parents() }
+	ancestors := task.Reach(spec.Parents(), parentsOf)
 	i := slices.IndexFunc(ancestors, func(name string) bool { return slices.Contains(changed, name) })
 	if i < 0 {
 		return changed[0]

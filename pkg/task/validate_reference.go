@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"regexp"
@@ -87,10 +88,10 @@ func (s *Spec) declares(reference secret.Piece) error {
 		why = "names no parameter; declare it under params"
 	case reference.Kind == secret.Shard && s.Shards == 0:
 		why = "means nothing without shards; add that"
-	case reference.Kind == secret.Output && len(s.After) == 0:
+	case reference.Kind == secret.Output && len(s.After)+len(s.AfterFailure) == 0:
 		why = "means nothing without after; name the task that gives it there"
-	case reference.Kind == secret.Output && (s.Schedule != "" || len(s.AfterFailure) > 0):
-		why = "would have no value in a run that schedule or after_failure starts; remove that field"
+	case reference.Kind == secret.Output && s.Schedule != "":
+		why = "would have no value in a scheduled run; remove schedule"
 	default:
 		return nil
 	}
@@ -176,23 +177,29 @@ type UnclearOutput struct {
 	Givers    []string // the ancestors that declare it
 }
 
-// UnclearOutputs checks the task's references to outputs. Its ancestors are looked up in specs.
+// UnclearOutputs checks the task's references to outputs, for each way in which
+// it can start. Its ancestors are looked up in specs.
 func (s *Spec) UnclearOutputs(specs map[string]*Spec) (unclear []UnclearOutput) {
-	if len(s.After) == 0 || !s.Uses(secret.Output) {
+	if !s.Uses(secret.Output) {
 		return nil
 	}
-	ancestors := Reach(s.After, func(name string) []string {
-		if spec := specs[name]; spec != nil {
-			return spec.After
-		}
-		return nil
-	})
+	parentsOf := func(name string) []string { return cmp.Or(specs[name], &Spec{}).Parents() }
+	var ways [][]string
+	if len(s.After) > 0 {
+		ways = append(ways, Reach(s.After, parentsOf))
+	}
+	for _, failed := range s.AfterFailure { // a failed run passes on only what it was given
+		ways = append(ways, Reach(parentsOf(failed), parentsOf))
+	}
 	for path, reference := range s.References(secret.Output) {
-		givers := slices.DeleteFunc(slices.Clone(ancestors), func(name string) bool {
-			return specs[name] == nil || !slices.Contains(specs[name].Outputs, reference.Name)
-		})
-		if len(givers) != 1 {
-			unclear = append(unclear, UnclearOutput{path, reference, givers})
+		for _, ancestors := range ways {
+			givers := slices.DeleteFunc(slices.Clone(ancestors), func(name string) bool {
+				return specs[name] == nil || !slices.Contains(specs[name].Outputs, reference.Name)
+			})
+			if len(givers) != 1 {
+				unclear = append(unclear, UnclearOutput{path, reference, givers})
+				break
+			}
 		}
 	}
 	slices.SortStableFunc(unclear, func(a, b UnclearOutput) int { return strings.Compare(a.Path, b.Path) })
@@ -202,8 +209,8 @@ func (s *Spec) UnclearOutputs(specs map[string]*Spec) (unclear []UnclearOutput) 
 // Message gives the cause and the fix.
 func (u UnclearOutput) Message() string {
 	if len(u.Givers) == 0 {
-		return fmt.Sprintf("%s is an output of no task before it; add %s to the outputs of one, or correct the name",
-			u.Reference.Text, u.Reference.Name)
+		return fmt.Sprintf("%s is an output of no task that succeeds before it; add %s to the outputs of one, "+
+			"or correct the name", u.Reference.Text, u.Reference.Name)
 	}
 	return fmt.Sprintf("%s is an output of both %s and %s; rename it in one of them",
 		u.Reference.Text, Quote(u.Givers[0]), Quote(u.Givers[1]))

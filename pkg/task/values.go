@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tickrun/tickrun/pkg/schedule"
@@ -171,6 +172,25 @@ func (s *Spec) howToOutput(name string) string {
 	return fmt.Sprintf(`the command must add a line %s=VALUE to the file "$TICKRUN_OUTPUT"`, name)
 }
 
+// CheckInputs says why a start lacks an output that the task reads.
+func (s *Spec) CheckInputs(start *Start) error {
+	for _, reference := range s.References(secret.Output) {
+		if _, err := start.input(reference); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Start) input(reference secret.Piece) (string, error) {
+	value, has := s.Inputs[reference.Name]
+	if !has {
+		return "", fmt.Errorf("%s has no value for the slot %s; run the task that gives it, "+
+			"or repeat a chained run with taskctl run --again", reference.Text, s.Slot.Std().Format(time.RFC3339))
+	}
+	return value, nil
+}
+
 // ValueOf gives the value of a reference, other than a secret's, for the run in progress.
 func (t *Task) ValueOf(reference secret.Piece) (string, error) {
 	start := &t.State.Current.Start
@@ -182,12 +202,7 @@ func (t *Task) ValueOf(reference secret.Piece) (string, error) {
 		}
 		return reference.SlotText(start.Slot.Std().In(zone)), nil
 	case secret.Output:
-		value, has := start.Inputs[reference.Name]
-		if !has {
-			return "", fmt.Errorf("%s has no value, since this run stands on no run that gave it; "+
-				"run the task that does, or repeat a chained run with taskctl run --again", reference.Text)
-		}
-		return value, nil
+		return start.input(reference)
 	}
 	if err := t.Spec.declares(reference); err != nil {
 		return "", err

@@ -145,7 +145,7 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 	}
 	// After a 101 the body is the bare connection, which no timeout would end.
 	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
-		if err := recordReply(job, resp.Body); err != nil {
+		if err := job.RecordReply(resp.Body); err != nil {
 			result = x.failure(err)
 		}
 	}
