@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"fmt"
 	"syscall"
 	"time"
 
@@ -77,6 +78,7 @@ func (s *scene) cutOff(cut, heal func(), victimAnswers bool) {
 	}
 
 	heal()
+	s.expectUnharmedBy(patient.id(), successor.id())
 	s.expectLateOutcome(finishing.id(), task.Succeeded)
 	s.expectChild("child", finishing)
 	for _, name := range takenOver {
@@ -92,6 +94,18 @@ func (s *scene) cutOff(cut, heal func(), victimAnswers bool) {
 func (s *scene) awaitSilence(id runID) time.Time {
 	silent := func(r *task.Run) bool { return r.Silent && r.GraceUntil != nil }
 	return *s.awaitRun(honestHealth, id, "is shown as silent", silent).GraceUntil
+}
+
+// expectUnharmedBy waits for a swept run's result, which must not free the task
+// under its next run. An overlap need not follow: that run's node may kill it first.
+func (s *scene) expectUnharmedBy(swept, next runID) {
+	anyRun := func(*task.Run) bool { return true }
+	s.await(nothingVanishes, fmt.Sprint(swept, " has a late outcome"), func() bool {
+		heard := s.awaitRun(nothingVanishes, swept, "is shown", anyRun).LateOutcome != ""
+		outcome := s.awaitRun(nothingVanishes, next, "is shown", anyRun).Outcome
+		s.expect(noOverlap, outcome == task.Running, "%s is %s once the node of %s is back", next, outcome, swept)
+		return heard
+	})
 }
 
 func (s *scene) expectLateOutcome(id runID, want task.Outcome) {
