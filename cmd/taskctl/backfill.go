@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,9 +16,9 @@ func (a *app) backfillCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backfill NAME --from TIME --to TIME",
 		Short: "Run a task's past slots, in order",
-		Long: `Run a task's past slots, oldest first, whether or not they ran before. It shows
-their number and asks. Ticks do the work. A time without an offset is in the
-task's zone.`,
+		Long: `Run a task's past slots, oldest first, whether or not they ran before. Each slot
+goes through the tasks after it before the next starts. It counts the runs and
+asks. Ticks do the work. A time without an offset is in the task's zone.`,
 		Example: `  taskctl backfill report --from 2027-03-01 --to 2027-03-08
   taskctl backfill report --from 6h --to now --yes`,
 		Args:              arguments("NAME"),
@@ -51,6 +52,8 @@ task's zone.`,
 		}
 		slots := fmt.Sprintf("%s of %s, from %s to %s", count(reply.JSON200.Count, "slot"), t.Name,
 			request.From.In(zone).Format(time.RFC3339), request.To.In(zone).Format(time.RFC3339))
+		slots += descendantRuns(reply.JSON200.Descendants)
+		a.warnOfUnrecorded(reply.JSON200.Descendants)
 		if *dryRun {
 			return a.done(reply.JSON200, "Would run %s.", slots)
 		}
@@ -65,4 +68,31 @@ task's zone.`,
 		return a.done(reply.JSON200, "Backfilling %s.\nTo stop: %s", slots, commandFor("cancel", t.Name))
 	})
 	return cmd
+}
+
+// descendantRuns goes on a sentence about a backfill's own slots.
+func descendantRuns(descendants []api.BackfillDescendant) string {
+	const named = 5
+	var total int64
+	var each []string
+	for _, descendant := range descendants {
+		total += descendant.Runs
+		each = append(each, fmt.Sprintf("%d of %s", descendant.Runs, descendant.Task))
+	}
+	if len(each) == 0 {
+		return ""
+	}
+	if len(each) > named {
+		each = append(each[:named], "...")
+	}
+	return fmt.Sprintf(", and %s after it (%s)", count(total, "run"), strings.Join(each, ", "))
+}
+
+func (a *app) warnOfUnrecorded(descendants []api.BackfillDescendant) {
+	for _, descendant := range descendants {
+		if descendant.Unrecorded > 0 {
+			a.warnf("%s will skip %s, for which its other parents have no recorded success; backfill those too",
+				descendant.Task, count(descendant.Unrecorded, "slot"))
+		}
+	}
 }

@@ -36,7 +36,7 @@ func (a *app) showCommand() *cobra.Command {
 				return a.printJSON(t)
 			}
 			state := a.stateFields(t, a.comingSlots(ctx, n, t))
-			a.out.Fields(slices.Concat(state, definitionFields(t))...)
+			a.out.Fields(slices.Concat(state, a.chainFields(t), definitionFields(t))...)
 			return nil
 		}),
 	}

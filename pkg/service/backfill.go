@@ -12,34 +12,54 @@ import (
 )
 
 // StartBackfill queues past slots for ticks to run in order, or only counts them.
-func (s *Service) StartBackfill(ctx context.Context, c Caller, name string, request api.BackfillRequest) (backfill api.Backfill, err error) {
-	start := func(now task.Time, t *task.Task) (string, error) {
-		if request.From.IsZero() || request.To.IsZero() {
-			return "", badRequest("a backfill needs both from and to")
+func (s *Service) StartBackfill(
+	ctx context.Context, c Caller, name string, request api.BackfillRequest,
+) (backfill api.Backfill, err error) {
+	// Counting a join's slots can take a while, so it holds no lock.
+	err = s.view(ctx, c, auth.Operator, func(tx *store.Tx) error {
+		t, err := liveTask(tx, name)
+		if err != nil {
+			return err
 		}
-		if err := checkValues(t, request.Params); err != nil {
+		if err := beginBackfill(tx.Now, t, request); err != nil {
+			return err
+		}
+		reaches, err := tx.CountBackfill(t)
+		backfill = presentBackfill(t.State.Backfill)
+		for _, reach := range reaches {
+			backfill.Descendants = append(backfill.Descendants,
+				api.BackfillDescendant{Task: reach.Task, Runs: reach.Runs, Unrecorded: reach.Unrecorded})
+		}
+		return err
+	})
+	if err != nil || request.DryRun {
+		return backfill, err
+	}
+	descendants := backfill.Descendants
+	_, err = s.operate(ctx, c, "task.backfill", name, func(now task.Time, t *task.Task) (string, error) {
+		if err := beginBackfill(now, t, request); err != nil {
 			return "", err
 		}
-		if _, err := t.StartBackfill(now, task.At(request.From), task.At(request.To)); err != nil {
-			return "", err
-		}
-		t.State.Backfill.Values = request.Params
 		backfill = presentBackfill(t.State.Backfill)
 		return fmt.Sprintf("%s from %s to %s%s", plural(backfill.Count, "slot"), backfill.From.Format(time.RFC3339),
 			backfill.To.Format(time.RFC3339), withValues(request.Params)), nil
-	}
-	if request.DryRun {
-		err = s.view(ctx, c, auth.Operator, func(tx *store.Tx) error {
-			t, err := liveTask(tx, name)
-			if err == nil {
-				_, err = start(tx.Now, t)
-			}
-			return err
-		})
-	} else {
-		_, err = s.operate(ctx, c, "task.backfill", name, start)
-	}
+	})
+	backfill.Descendants = descendants
 	return backfill, err
+}
+
+func beginBackfill(now task.Time, t *task.Task, request api.BackfillRequest) error {
+	if request.From.IsZero() || request.To.IsZero() {
+		return badRequest("a backfill needs both from and to")
+	}
+	if err := checkValues(t, request.Params); err != nil {
+		return err
+	}
+	if _, err := t.StartBackfill(now, task.At(request.From), task.At(request.To)); err != nil {
+		return err
+	}
+	t.State.Backfill.Values = request.Params
+	return nil
 }
 
 // CancelBackfill drops the slots that have not started. A run in progress goes on.

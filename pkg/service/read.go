@@ -67,6 +67,9 @@ func readTask(tx *store.Tx, c Caller, name string) (api.Task, error) {
 	}
 	presented := present(c, cluster, t)
 	presented.Parts, presented.OpenSlots = presentParts(cluster, t)
+	if presented.Chain, err = readChain(tx, t); err != nil {
+		return api.Task{}, err
+	}
 	presented.Children, err = tx.Children(name)
 	return presented, err
 }

@@ -144,3 +144,44 @@ func (tx *Tx) CountBackfill(root *task.Task) ([]task.BackfillReach, error) {
 	}
 	return root.CountBackfill(tx.Now, below), above.err
 }
+
+// Chain returns a task with its nearest ancestors and descendants, parents first
+// and limit in all, and whether it has more.
+func (tx *Tx) Chain(t *task.Task, limit int) (chain []*task.Task, more bool, err error) {
+	found := map[string]*task.Task{t.Spec.Name: t}
+	seen := map[int64]bool{t.ID: true}
+	add := func(ids []int64) ([]*task.Task, error) {
+		ids = slices.DeleteFunc(ids, func(id int64) bool { return seen[id] })
+		room := limit - len(found)
+		more = more || len(ids) > room
+		tasks, err := tx.tasksByID(ids[:min(len(ids), room)])
+		for _, added := range tasks {
+			seen[added.ID], found[added.Spec.Name] = true, added
+		}
+		return tasks, err
+	}
+	for above, below := []*task.Task{t}, []*task.Task{t}; len(above)+len(below) > 0; {
+		var parents, names []string
+		for _, ancestor := range above {
+			parents = append(parents, ancestor.Spec.Parents()...)
+		}
+		for _, descendant := range below {
+			names = append(names, descendant.Spec.Name)
+		}
+		parentIDs, err := tx.TaskIDs(parents)
+		if err != nil {
+			return nil, false, err
+		}
+		childIDs, err := tx.childIDs(names)
+		if err != nil {
+			return nil, false, err
+		}
+		if above, err = add(slices.Sorted(maps.Values(parentIDs))); err != nil {
+			return nil, false, err
+		}
+		if below, err = add(childIDs); err != nil {
+			return nil, false, err
+		}
+	}
+	return task.ParentsFirst(found), more, nil
+}

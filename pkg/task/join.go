@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Join is a slot for which some of a task's parents have come.
@@ -98,8 +97,12 @@ func (g *pairing) take(t *Task, p *Parent, result *SlotResult) {
 	case g.obstacle != "":
 	case result == nil || result.Outcome == "":
 		g.obstacle = p.Name + " did not run"
+	case result.Outcome.IsFailure():
+		g.obstacle = p.Name + " failed"
+	case result.Outcome == NoWork:
+		g.obstacle = p.Name + " had no work"
 	default:
-		g.obstacle = fmt.Sprintf("%s ended as %s", p.Name, strings.ReplaceAll(string(result.Outcome), "_", " "))
+		g.obstacle = p.Name + " was canceled"
 	}
 }
 

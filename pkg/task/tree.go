@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -70,4 +71,61 @@ func (t *Task) RecallLatest(recorded func() *SlotResult) {
 	if s.Latest != nil {
 		s.Latest.Outputs = nil
 	}
+}
+
+// The states of a Step, besides the outcomes of its run.
+const (
+	StepIdle     = "idle"
+	StepWaiting  = "waiting"
+	StepDue      = "due"
+	StepRetrying = "retrying"
+	StepSkipped  = "skipped"
+)
+
+// Step is how a task's latest slot stands.
+type Step struct {
+	State  string
+	Slot   Time
+	Number int64
+	Detail string
+}
+
+// Step describes the latest slot that has come, for a task in a chain.
+func (t *Task) Step(now Time) Step {
+	s, step := &t.State, Step{State: StepIdle}
+	if latest := s.Latest; latest != nil {
+		step = Step{cmp.Or(string(latest.Outcome), StepSkipped), latest.Slot, latest.Number, latest.Error}
+	}
+	hasSlots := t.Spec.Schedule != "" || s.Upstream.lead() != nil
+	consider := func(start *Start, candidate Step) {
+		candidate.Slot = start.Slot
+		if start.Slot == step.Slot || start.Slot > step.Slot && (!hasSlots || t.isOwnSlot(start)) {
+			step = candidate
+		}
+	}
+	for row := range t.Rows() {
+		for i := range row.State.Queue {
+			consider(&row.State.Queue[i], Step{State: StepDue})
+		}
+		if retry := row.State.Retry; retry != nil {
+			consider(&retry.Start, Step{State: StepRetrying, Number: row.State.Number, Detail: retry.Error})
+		}
+	}
+	for row := range t.Rows() {
+		if f := row.State.Current; f != nil {
+			consider(&f.Start, Step{State: string(Running), Number: row.State.Number})
+		}
+	}
+	if step.State == string(Running) {
+		return step
+	}
+	if t.slotDueAt() <= now {
+		return Step{State: StepDue, Slot: s.NextSlot}
+	}
+	if u := s.Upstream; u != nil && len(u.Awaited) > 0 {
+		if first := u.Awaited[0]; first.For > step.Slot && min(first.For, first.Slot) <= now {
+			return Step{State: StepWaiting, Slot: first.For, Detail: "for " + first.Parent}
+		}
+	}
+	return step
 }

@@ -29,7 +29,9 @@ func TestWhyNamesWhatIsInTheWay(t *testing.T) {
 			s.finish(Failed)
 		},
 		"waiting for extract to succeed": func(s *story, _ *Cluster) {
-			s.edit(func(spec *Spec) { spec.Schedule, spec.After = "", []string{"extract"} })
+			parent := tell(t, Spec{})
+			parent.Spec.Name = "extract"
+			s.Task = parent.child(Spec{}).Task
 		},
 		"no node can take it: a is shutting down": func(s *story, c *Cluster) {
 			s.at("12:00:05")
