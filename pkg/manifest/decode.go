@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -239,6 +240,9 @@ func (d *decoder) list(n *yaml.Node, path string, out reflect.Value) {
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
 	for i, item := range items {
+		if d.section == task.SectionCalendars { // whose lists are long, so that a fault names its item
+			d.lines = append(d.lines, fieldLine{join(path, strconv.Itoa(i)), item.Line})
+		}
 		d.value(item, path, out.Index(i))
 	}
 }

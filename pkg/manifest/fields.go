@@ -13,8 +13,9 @@ import (
 // field is a struct's field as its json tag names it. Its position among a
 // struct's fields is its index in the struct.
 type field struct {
-	name      string
-	omitEmpty bool
+	name          string
+	omitEmpty     bool
+	keepEmptyList bool // [] differs from unset
 }
 
 type fields []field
@@ -29,7 +30,7 @@ func collectFields(t reflect.Type, all map[reflect.Type]fields) map[reflect.Type
 	if t.Kind() == reflect.Struct && task.TypeOf(t) == task.TypeObject {
 		for f := range t.Fields() {
 			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-			all[t] = append(all[t], field{name, options != ""})
+			all[t] = append(all[t], field{name, options != "", options == "omitzero"})
 			collectFields(f.Type, all)
 		}
 	}

@@ -89,7 +89,8 @@ func encode(v reflect.Value) *yaml.Node {
 func encodeObject(v reflect.Value) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	for i, f := range fieldsOf[v.Type()] {
-		if f.omitEmpty && task.IsEmpty(v.Field(i)) {
+		isEmptyList := f.keepEmptyList && !v.Field(i).IsZero()
+		if f.omitEmpty && task.IsEmpty(v.Field(i)) && !isEmptyList {
 			continue
 		}
 		value := encode(v.Field(i))

@@ -10,23 +10,26 @@ import (
 // Definitions is what a task file holds and what one apply writes. Each of its
 // lists is a section, whose entries have a Name and a method Validate.
 type Definitions struct {
-	Tasks    []Spec    `json:"tasks"`
-	Groups   []Group   `json:"groups,omitempty"`
-	Channels []Channel `json:"channels,omitempty"`
+	Tasks     []Spec     `json:"tasks"`
+	Groups    []Group    `json:"groups,omitempty"`
+	Channels  []Channel  `json:"channels,omitempty"`
+	Calendars []Calendar `json:"calendars,omitempty"`
 }
 
 // The sections of Definitions, by their JSON names.
 const (
-	SectionTasks    = "tasks"
-	SectionGroups   = "groups"
-	SectionChannels = "channels"
+	SectionTasks     = "tasks"
+	SectionGroups    = "groups"
+	SectionChannels  = "channels"
+	SectionCalendars = "calendars"
 )
 
 // The most entries of one file or apply.
 const (
-	MaxTasks    = 200_000
-	MaxGroups   = 10_000
-	MaxChannels = 1000
+	MaxTasks     = 200_000
+	MaxGroups    = 10_000
+	MaxChannels  = 1000
+	MaxCalendars = 1000
 )
 
 // Section is one list of Definitions.
@@ -41,6 +44,7 @@ var Sections = []Section{
 	{SectionTasks, MaxTasks, func(d *Definitions) any { return &d.Tasks }},
 	{SectionGroups, MaxGroups, func(d *Definitions) any { return &d.Groups }},
 	{SectionChannels, MaxChannels, func(d *Definitions) any { return &d.Channels }},
+	{SectionCalendars, MaxCalendars, func(d *Definitions) any { return &d.Calendars }},
 }
 
 // SectionIndex returns the place in Sections of the one with this name, or -1.
