@@ -757,28 +757,28 @@ components:
               type: string
               maxLength: 4096
             expect:
-              description: "Only admins see all of it."
+              description: "A regular expression that the reply must hold, or the run fails."
               type: string
               maxLength: 4096
             async:
               description: "A 202 leaves the run open until the server calls the URL in Tickrun-Callback."
               type: boolean
             tls:
-              description: ""
+              description: "A private authority and a client certificate."
               type: object
               properties:
                 ca:
-                  description: "Only admins see all of it."
+                  description: "The only authorities to trust, as PEM. Default: the system's. May hold ${secret:NAME}. Only admins see all of it."
                   type: string
-                  maxLength: 4096
+                  maxLength: 262144
                 cert:
-                  description: "Only admins see all of it."
+                  description: "The certificate to present, as PEM. Needs http.tls.key. May hold ${secret:NAME}. Only admins see all of it."
                   type: string
-                  maxLength: 4096
+                  maxLength: 262144
                 key:
-                  description: "Only admins see all of it."
+                  description: "The secret that holds the certificate's key. Needs http.tls.cert. May hold ${secret:NAME}. Only admins see all of it."
                   type: string
-                  maxLength: 4096
+                  maxLength: 262144
         func:
           description: "The name under which a Go program has registered the function to call."
           type: string

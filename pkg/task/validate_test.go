@@ -92,7 +92,7 @@ func TestValidateNamesEachProblemOfATask(t *testing.T) {
 		{"every_node", "one node", func(s *spec) { s.EveryNode, s.RunsOn = true, map[string]string{"node": "a"} }},
 		{"func", "either command or func", func(s *spec) { s.Func = "f" }},
 		{"dir", "from this func task", func(s *spec) { s.Command, s.Func, s.Dir = "", "f", "/" }},
-		{"command", "command, http or func", func(s *spec) { s.Command = "" }},
+		{"command", "command, http, func or external", func(s *spec) { s.Command = "" }},
 		{"ends_at", "offset", func(s *spec) { s.EndsAt = new(noon.In(time.FixedZone("", 24*3600))) }},
 		{"after", "itself", func(s *spec) { s.After = []string{s.Name} }},
 		{"after_failure", "twice", func(s *spec) { s.AfterFailure = []string{"b", "b"} }},

@@ -36,10 +36,10 @@ type Options struct {
 
 // Kind sends requests. It uses a bare Transport, which follows no redirect.
 type Kind struct {
-	limit     int
-	transport *http.Transport
-	userAgent string
-	tokens    *googleTokens
+	limit      int
+	transports transports
+	userAgent  string
+	tokens     *googleTokens
 }
 
 // New returns a Kind.
@@ -67,7 +67,8 @@ func New(opts Options) *Kind {
 		DisableCompression:     true,
 	}
 	return &Kind{
-		limit: cmp.Or(opts.Limit, DefaultLimit), transport: transport, userAgent: opts.UserAgent, tokens: newGoogleTokens(),
+		limit: cmp.Or(opts.Limit, DefaultLimit), transports: transports{plain: transport},
+		userAgent: opts.UserAgent, tokens: newGoogleTokens(),
 	}
 }
 
@@ -85,7 +86,7 @@ func (r *Kind) Traits() executor.Traits { return executor.Traits{Kind: task.Kind
 func (r *Kind) Warm() {}
 
 // Close closes the connections that wait for another request.
-func (r *Kind) Close() { r.transport.CloseIdleConnections() }
+func (r *Kind) Close() { r.transports.close() }
 
 // exchange is one request's context. It is one allocation, for speed.
 type exchange struct {
@@ -128,7 +129,11 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 	if job.Callback != "" {
 		req.Header.Set("Tickrun-Callback", job.Callback)
 	}
-	resp, err := r.transport.RoundTrip(req)
+	transport, err := r.transports.get(job.Spec().HTTP.TLS, job.Lookup)
+	if err != nil {
+		return task.Result{}, err
+	}
+	resp, err := transport.RoundTrip(req)
 	if err != nil && !x.connected {
 		return task.Result{}, err
 	} else if err != nil {
@@ -139,18 +144,35 @@ func (r *Kind) send(ctx context.Context, job *executor.Job) (task.Result, error)
 		return task.Result{Outcome: task.Running}, nil
 	}
 
-	result := task.Result{Outcome: job.Spec().OutcomeOfStatus(resp.StatusCode)}
-	if result.Outcome == task.Failed {
-		result.Error = statusError(resp, job.Spec().HTTP, job.Secrets)
-	}
-	// After a 101 the body is the bare connection, which no timeout would end.
-	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
-		if err := job.RecordReply(resp.Body); err != nil {
-			result = x.failure(err)
-		}
+	result, err := judge(job, resp)
+	if err != nil {
+		result = x.failure(err)
 	}
 	result.HTTPStatus = resp.StatusCode
 	return result, nil
+}
+
+// judge reads a reply to its end, and says what it means for the run.
+func judge(job *executor.Job, resp *http.Response) (result task.Result, err error) {
+	spec := job.Spec()
+	result.Outcome = spec.OutcomeOfStatus(resp.StatusCode)
+	if result.Outcome == task.Failed {
+		result.Error = statusError(resp, spec.HTTP, job.Secrets)
+	}
+	body := resp.Body
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		body = http.NoBody // it is the bare connection, which no timeout would end
+	}
+	switch {
+	case result.Outcome == task.Succeeded && spec.HTTP.Expect != "":
+		result.Error, err = recordExpecting(job, body)
+		if result.Error != "" {
+			result.Outcome = task.Failed
+		}
+	case body != http.NoBody:
+		err = job.RecordReply(body)
+	}
+	return result, err
 }
 
 // failure does not repeat a parser's complaints, which quote the reply.
