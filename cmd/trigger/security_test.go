@@ -61,6 +61,8 @@ tasks:
 			}
 			seen["the database"+when] = c.dump()
 		}
+		// Once a channel fails, the monitor is not pinged.
+		a.tickUntil("a ping has failed", func() bool { return strings.Contains(a.Log(), "cannot ping") })
 		a.begin("prints")
 		b.await("live output is shared", func() bool { return strings.Count(b.output("prints", 1), "\n") == 2 })
 		same(t, "live output", b.output("prints", 1), "*** ***\n***\n")
