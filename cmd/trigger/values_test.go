@@ -47,6 +47,7 @@ func TestFiftyPeopleAtOnceEachGetTheirOwnValues(t *testing.T) {
 func TestRunRefusesABodyThatItWouldIgnore(t *testing.T) {
 	n := onSQLite(t).start("a")
 	n.apply(`tasks: [{name: report, params: [{name: WHO, default: all}], command: "true"}]`)
+	url := n.URL + "/v1/tasks/report/run"
 	for body, reason := range map[string]string{
 		`{"dry_run": true}`:              "unknown field",
 		`{"WHO": "42"}`:                  "unknown field",
@@ -55,7 +56,7 @@ func TestRunRefusesABodyThatItWouldIgnore(t *testing.T) {
 		`{"params": {"WHO": "a\udce9"}}`: "UTF-8",
 		`WHO=42`:                         "not a JSON object",
 	} {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.URL+"/v1/tasks/report/run", strings.NewReader(body))
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
 		check(t, err)
 		req.Header.Set("Authorization", "Bearer "+nodes.Token)
 		resp, err := http.DefaultClient.Do(req)

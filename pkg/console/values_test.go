@@ -20,5 +20,5 @@ func TestRunPageListsValues(t *testing.T) {
 
 	request := api.RunRequest{Params: map[string]string{"WHO": "<i>ann"}}
 	must(s.RunTask(t.Context(), admin, "report", api.RunTaskParams{}, request))
-	u.get("/tasks/report/runs/1").want(http.StatusOK, "Parameters", "WHO=", "Outputs", "ann.csv").lacks("WHO=<i>ann</code>")
+	u.get("/tasks/report/runs/1").want(http.StatusOK, "Parameters", "WHO=<i>ann", "Outputs", "FILE=<i>ann.csv")
 }

@@ -25,7 +25,9 @@ func TestExpand(t *testing.T) {
 }
 
 func TestMalformedReferences(t *testing.T) {
-	for _, text := range []string{"${secret:", "${secret:}", "${secret:A", "${secret: A}", "${secret:../x}", "${secret:a/b}", "${secret:..}"} {
+	for _, text := range []string{
+		"${secret:", "${secret:}", "${secret:A", "${secret: A}", "${secret:../x}", "${secret:a/b}", "${secret:..}",
+	} {
 		if Check(text) == nil || Replace(text, "x") != text {
 			t.Errorf("%q passed as a reference", text)
 		}
@@ -57,7 +59,8 @@ func TestFilesAreReadAtEachUse(t *testing.T) {
 
 func TestMissingSecretFailsByName(t *testing.T) {
 	for _, source := range []*Source{nil, NewSource([]string{"KEY=1"}, t.TempDir())} {
-		if _, err := source.Resolver().Expand("${secret:KEY}"); err == nil || !strings.Contains(err.Error(), "TICKRUN_SECRET_KEY") {
+		_, err := source.Resolver().Expand("${secret:KEY}")
+		if err == nil || !strings.Contains(err.Error(), "TICKRUN_SECRET_KEY") {
 			t.Errorf("got %v, want an error that names the setting", err)
 		}
 	}
@@ -68,7 +71,10 @@ func TestMaskKnowsEscapedSpellings(t *testing.T) {
 	if _, err := r.Expand("${secret:A}"); err != nil {
 		t.Fatal(err)
 	}
-	for _, shown := range []string{`p w/"<é`, `p+w%2F%22%3C%C3%A9`, `p%20w%2F%22%3C%C3%A9`, `p%20w/%22%3C%C3%A9`, `p w/\"<é`, `p w/\"\u003cé`, `p w\/\"<é`} {
+	for _, shown := range []string{
+		`p w/"<é`, `p+w%2F%22%3C%C3%A9`, `p%20w%2F%22%3C%C3%A9`, `p%20w/%22%3C%C3%A9`,
+		`p w/\"<é`, `p w/\"\u003cé`, `p w\/\"<é`,
+	} {
 		if got := r.Mask("unused " + shown + "."); got != "unused ***." {
 			t.Errorf("%s was masked as %q", shown, got)
 		}

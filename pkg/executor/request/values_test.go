@@ -49,7 +49,8 @@ func TestBodyHasATypeUnlessTheTaskSaysOtherwise(t *testing.T) {
 	for sent, headers := range map[string]map[string]string{
 		"[application/json]": nil, "[text/x]": {"content-type": "text/x"}, "[]": {"Content-Type": ""},
 	} {
-		spec := task.Spec{HTTP: &task.HTTP{Method: "PUT", URL: url + "?city=上&key=${secret:KEY}", Body: "{}", Headers: headers}}
+		spec := get(url + "?city=上&key=${secret:KEY}")
+		spec.HTTP.Method, spec.HTTP.Body, spec.HTTP.Headers = "PUT", "{}", headers
 		wantOutput(t, f.Run(spec), sent+" 2city=%E4%B8%8A&key=***")
 	}
 }
@@ -63,10 +64,11 @@ func TestOutputsComeFromAJSONReply(t *testing.T) {
 		return f.Run(spec)
 	}
 	key, _ := json.Marshal(executortest.Planted)
-	got := answering(fmt.Sprintf(`{"pad": "%0100000d", "a": "x\n\"", "n": 12345678901234567890, "o": {"k": [%s]}, "s": %[2]s}`,
-		0, key), "a", "n", "o", "s")
+	const reply = `{"pad": "%0100000d", "a": "x\n\"", "n": 12345678901234567890, "o": {"k": [%s]}, "s": %[2]s}`
+	got := answering(fmt.Sprintf(reply, 0, key), "a", "n", "o", "s")
 	want(t, got, task.Succeeded, "")
-	if !maps.Equal(got.Outputs, map[string]string{"a": "x\n\"", "n": "12345678901234567890", "o": `{"k":["***"]}`, "s": "***"}) {
+	outputs := map[string]string{"a": "x\n\"", "n": "12345678901234567890", "o": `{"k":["***"]}`, "s": "***"}
+	if !maps.Equal(got.Outputs, outputs) {
 		t.Errorf("got %q", got.Outputs)
 	}
 	for reply, reason := range map[string]string{
