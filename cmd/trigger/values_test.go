@@ -5,12 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit"
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
 
@@ -91,4 +93,43 @@ func TestCallbackGivesAnOpenRunsOutputs(t *testing.T) {
 	}
 	same(t, "the outputs", answer(`{"FILE": "a.csv", "other": 1}`).Outputs, map[string]string{"FILE": "a.csv"})
 	says(t, answer(`{}`).Error, "output FILE is missing")
+}
+
+func TestEachBackfilledStepHasItsOwnDayAndItsParentsOutput(t *testing.T) {
+	c := onSQLite(t)
+	a, b := c.pair()
+	a.apply(`tasks:
+- name: extract
+  schedule: "30 0 * * *"
+  timezone: Asia/Shanghai
+  params: [{name: WHO, default: all}]
+  env: {DAY: "${slot-1d:%%F}"}
+  command: echo "FILE=$WHO-$DAY" >>"$TICKRUN_OUTPUT"
+  outputs: [FILE]
+- name: load
+  after: [extract]
+  runs_on: {node: b}
+  env: {DAY: "${slot-1d:%%F}", FILE: "${output:FILE}"}
+  command: echo "TABLE=$FILE/$DAY" >>"$TICKRUN_OUTPUT"
+  outputs: [TABLE]
+- name: report
+  after: [load]
+  runs_on: {node: a}
+  env: {ALL: "${output:FILE} ${output:TABLE} ${slot-1d:%%F}"}
+  command: printf %%s "$ALL $TICKRUN_PARENTS"
+`)
+	a.Taskctl("backfill", "extract", "--from", "2026-06-02", "--to", "2026-07-02", "--param", "WHO=42", "--yes")
+	backfilled := func() []task.Run {
+		return slices.DeleteFunc(a.runs("report"), func(run task.Run) bool { return run.Slot.Format("2006-01") != "2026-06" })
+	}
+	testkit.Eventually(t, "30 days have gone through", func() bool {
+		a.tick()
+		b.tick()
+		runs := backfilled()
+		return len(runs) == 30 && runs[29].FinishedAt != nil
+	})
+	for i, run := range backfilled() {
+		want := fmt.Sprintf("42-%[1]s 42-%[1]s/%[1]s %[1]s %[2]s", fmt.Sprintf("2026-06-%02d", i+1), run.Parents[0])
+		same(t, "what report got", a.output("report", int(run.Number)), want)
+	}
 }
