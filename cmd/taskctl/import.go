@@ -14,7 +14,7 @@ import (
 
 func (a *app) importCommand() *cobra.Command {
 	return family("import", "Turn a crontab, a Yii2 table or a holiday feed into a task file",
-		a.importCrontabCommand(), a.importYiiCommand())
+		a.importCrontabCommand(), a.importYiiCommand(), a.importICSCommand())
 }
 
 func (a *app) importCrontabCommand() *cobra.Command {

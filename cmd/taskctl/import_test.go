@@ -3,9 +3,14 @@
 package main
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tickrun/tickrun/pkg/manifest"
+	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
@@ -37,4 +42,23 @@ func TestAYiiTableImportsAndApplies(t *testing.T) {
 	}
 	expect(t, n.Taskctl("show", "同步订单"),
 		"/opt/php yii order/sync", "dir\t/srv/app", "user\twww", "next slots\t2099-01-01T02:30:00+08:00")
+}
+
+func TestAFeedsNamesStayComments(t *testing.T) {
+	t.Parallel()
+	command := exec.Command(nodes.Build(t, "taskctl"), "import", "ics", "-", "--name", "null")
+	command.Stdin = strings.NewReader("BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20981225\n" +
+		"SUMMARY:a\\ntasks: [{name: b}]\u2028c\u0085d\ufffe\nEND:VEVENT\nEND:VCALENDAR\n")
+	printed, err := command.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := manifest.Parse("calendar.yaml", printed)
+	if err != nil {
+		t.Fatalf("%v, in:\n%s", err, printed)
+	}
+	want := []task.Calendar{{Name: "null", Holidays: []string{"2098-12-25"}, Until: "2098-12-31"}}
+	if !cmp.Equal(file.Calendars, want) || len(file.Tasks) > 0 {
+		t.Errorf("got %+v from:\n%s", file.Definitions, printed)
+	}
 }
