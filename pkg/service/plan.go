@@ -66,6 +66,7 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 	p.channels = compare(byName(channels, channelName), defs.Channels, channelName, storedAlike, prune)
 
 	faults = append(slices.Clip(faults), pastOneOffs(tx.Now, defs, specs)...)
+	faults = append(faults, misreadCommands(defs, specs)...)
 	faults = append(faults, findUnknownFields(stored, storedChannels).faults(defs)...)
 	if prune { // nothing stored stays, so nothing stored can be referred to
 		specs, channels = nil, nil

@@ -36,6 +36,17 @@ func pastOneOffs(now task.Time, defs *task.Definitions, stored map[string]*task.
 	return faults
 }
 
+// misreadCommands refuses only what is new, so that a file stays good after an upgrade.
+func misreadCommands(defs *task.Definitions, stored map[string]*task.Spec) (faults []task.Fault) {
+	for i := range defs.Tasks {
+		spec := &defs.Tasks[i]
+		for _, problem := range spec.Misreadings(stored[spec.Name]) {
+			faults = append(faults, task.Fault{Section: task.SectionTasks, Index: i, Name: spec.Name, Problem: problem})
+		}
+	}
+	return faults
+}
+
 // unknownNames finds the tasks and channels that tasks refer to and that are
 // neither given nor stored.
 func unknownNames(defs *task.Definitions, tasks map[string]*task.Spec, channels []task.Channel) (faults []task.Fault) {

@@ -15,7 +15,7 @@ func init() {
 	commands := []Kind{KindCommand}
 	declare(Field{
 		Path: "command", Topic: TopicBasics, Visible: true,
-		Help:  "The shell command to run, where exit code 0 is success.",
+		Help:  "The shell command to run, or a script that starts with #!. Exit code 0 is success.",
 		Style: StyleScript, MaxSize: maxArgumentSize, Example: "./backup",
 		check: checkCommand,
 	}, Field{
@@ -50,6 +50,10 @@ func init() {
 			choice(BackgroundWait, "the run lasts until they have ended"),
 			choice(BackgroundLeave, "the run ends with the shell, and they live on"),
 		},
+	}, Field{
+		Path: "max_memory", Topic: TopicDetails, Visible: true, Kinds: commands,
+		Help: "A run whose processes together hold more memory is killed.", Default: "no limit",
+		Min: 1 << 20, Max: 1 << 50, Example: "512MiB",
 	})
 }
 

@@ -5,7 +5,7 @@ import "slices"
 const maxExitCode, minStatus, maxStatus = 255, 100, 599
 
 func init() {
-	withCodes := []Kind{KindCommand, KindHTTP}
+	withCodes := []Kind{KindCommand, KindHTTP, KindExternal}
 	declare(Field{
 		Path: "succeed_on", Topic: TopicFailure, Visible: true, Kinds: withCodes,
 		Help:    "All the exit codes or HTTP statuses that are a success.",

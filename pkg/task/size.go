@@ -23,6 +23,9 @@ func (s Size) String() string {
 	return fmt.Sprint(int64(s), "B")
 }
 
+// Rounded is for a size that was measured: 3.4MiB, 201MiB.
+func (s Size) Rounded() string { return strings.ReplaceAll(humanize.IBytes(uint64(s)), " ", "") }
+
 // MarshalText implements encoding.TextMarshaler.
 func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 

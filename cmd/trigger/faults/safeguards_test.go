@@ -239,7 +239,7 @@ var otherMutants = []mutant{
 		patches{"case isShortage(err):": "case false:"},
 		inTest{"pkg/executor/command", "TestStartWaitsForDescriptors"}},
 	{"reserved threads", "pkg/executor/command/helper.go",
-		patches{"reserveThreads(spawners + 1 + spawners + 3 + 3)": ""},
+		patches{"reserveThreads(spawners + 1 + spawners + weighers + 4 + 3)": ""},
 		inTest{"pkg/executor/command", "TestUsedUpProcessLimitHarmsNoOtherRun"}},
 	{"idle requests' connections", "pkg/executor/request/request.go",
 		patches{"maxIdleConnections(),": "0,"},

@@ -120,6 +120,11 @@ func (c *Kind) Run(ctx context.Context, job *executor.Job) task.Result {
 		if err != nil {
 			return task.Result{}, err
 		}
+		removeScript, err := writeScript(start, job.Spec().Command)
+		if err != nil {
+			return task.Result{}, err
+		}
+		defer removeScript()
 		collect, err := offerOutputs(job, start)
 		if err != nil {
 			return task.Result{}, err
@@ -177,7 +182,9 @@ func (c *Kind) execute(ctx context.Context, job *executor.Job, start *launch) (t
 	case byPermit:
 		permit.Revoke() // an extension may have reached the helper too late
 	}
-	return resultOf(ctx, r, job), nil
+	result := resultOf(ctx, r, job)
+	result.PeakMemory, result.CPUTime = r.PeakMemory, r.CPUTime
+	return result, nil
 }
 
 func resultOf(ctx context.Context, r report, job *executor.Job) task.Result {
@@ -188,6 +195,9 @@ func resultOf(ctx context.Context, r report, job *executor.Job) task.Result {
 		return executor.TimedOut(job.Timeout).Result()
 	case byCancel:
 		return executor.Stopped(ctx)
+	case byMemory:
+		held := task.Size(r.PeakMemory).Rounded()
+		return executor.Failed(fmt.Errorf("killed at %s of memory, past its max_memory of %s", held, job.Spec().MaxMemory))
 	case byPermit:
 		return executor.Lapsed.Result()
 	case byShutdown:
@@ -219,7 +229,7 @@ func startError(errno syscall.Errno, spec *task.Spec, start *launch) error {
 	if start.User != nil && errno == syscall.EPERM {
 		return fmt.Errorf("this node may not switch to user %s; run it as root, or remove user from the task", spec.User)
 	}
-	what := "start shell " + start.Shell
+	what := "start " + start.program()
 	if start.Dir != "" {
 		what += " in folder " + start.Dir
 	}

@@ -73,12 +73,13 @@ func serveNode() error {
 	spawners := processors()
 	runtime.GOMAXPROCS(spawners + 1)
 	// A thread for each processor, and for each goroutine that may be in a system
-	// call: the spawners, supervisor, inbox and outbox, and the runtime's own three.
-	reserveThreads(spawners + 1 + spawners + 3 + 3)
+	// call: the spawners and weighers, the scanner, supervisor, inbox and outbox,
+	// and the runtime's own three.
+	reserveThreads(spawners + 1 + spawners + weighers + 4 + 3)
 	lowerProcessLimit()
 
 	s := &supervisor{
-		reports: newOutbox(conn), orphans: orphans{list: orphanList, firstSeen: map[int]instant{}},
+		reports: newOutbox(conn), orphans: orphans{list: orphanList, known: map[int]orphan{}}, sampler: newSampler(),
 		byRun: map[uint64]*command{}, byShell: map[int]*command{}, reapedEarly: map[int]exit{},
 		forks: make(chan fork, spawners), timer: time.NewTimer(time.Hour), wakeAt: never, exitAt: never,
 	}

@@ -26,7 +26,7 @@ func (p *pipes) discardRest() {
 		ExtraFiles: []*os.File{p.output}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	_ = syscall.SetNonblock(p.outputFD, false) // fails only for a bad descriptor
-	if err := reader.Run(); err == nil {
+	if unlessReaped(reader.Run()) == nil {
 		return
 	}
 	// At the process limit the node reads it, for as long as the node lives.

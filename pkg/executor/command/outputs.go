@@ -20,7 +20,7 @@ func offerOutputs(job *executor.Job, start *launch) (collect func(), err error) 
 	if job.Outputs == nil {
 		return func() {}, nil
 	}
-	path, err := createOutputFile(start.User)
+	path, err := createRunFile("outputs", "", start.User)
 	if err != nil {
 		return nil, fmt.Errorf("create $%s, which needs a writable TMPDIR on the node: %w", outputVariable, err)
 	}
@@ -40,29 +40,6 @@ func offerOutputs(job *executor.Job, start *launch) (collect func(), err error) 
 			}
 		}
 	}, nil
-}
-
-// createOutputFile keeps the folder the node's own, so that another user can
-// write to the file but cannot put something else in its place.
-func createOutputFile(owner *syscall.Credential) (string, error) {
-	parent, err := filepath.Abs(os.TempDir())
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(parent, "tickrun-")
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "outputs")
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		return "", errors.Join(err, os.RemoveAll(dir))
-	}
-	if owner != nil {
-		// A node that may not do this may not switch users either, which the start reports.
-		_ = os.Chown(path, int(owner.Uid), int(owner.Gid))
-		_ = os.Chmod(dir, 0o711) //nolint:gosec // others may pass through, but not list or write
-	}
-	return path, nil
 }
 
 func readOutputFile(path string) (string, error) {

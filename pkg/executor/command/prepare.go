@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,26 +32,29 @@ var posixShells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"}
 // may never answer, so a run waits only as long as its context lasts. The folder
 // and the shell are tried here because a fork that hung would hold up the helper.
 type lookups struct {
-	accounts        blocking.Group[account]
+	accounts        accounts
 	folders, shells blocking.Group[string]
-}
-
-type account struct {
-	name, home string
-	credential *syscall.Credential // nil for the node's own user
 }
 
 // prepare works out how, where and as whom a job's command starts.
 func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch, err error) {
 	spec := job.Spec()
+	if spec.MaxMemory > 0 && !canSample {
+		return nil, errors.New("max_memory needs Linux; remove it, or keep the task off this node with runs_on")
+	}
 	start = &launch{
 		Shell: cmp.Or(spec.Shell, defaultShell), Env: map[string]string{},
 		HasStdin: spec.Stdin != "", Deadline: instantOf(job.Deadline),
-		Leave: spec.Background == task.BackgroundLeave,
+		Leave: spec.Background == task.BackgroundLeave, MaxMemory: int64(spec.MaxMemory),
 	}
-	start.Command = keepShell(start.Shell, spec.Command)
+	if interpreter := spec.Interpreter(); interpreter != nil {
+		start.Shell, start.Args = interpreter[0], interpreter[1:]
+		start.IsScript = true
+	} else {
+		start.Args = []string{"-c", keepShell(start.Shell, spec.Command)}
+	}
 	if spec.User != "" {
-		owner, err := l.account(ctx, spec.User)
+		owner, err := l.accounts.find(ctx, spec.User)
 		if err != nil {
 			return nil, fmt.Errorf("user %s: %w", spec.User, err)
 		}
@@ -67,9 +69,10 @@ func (l *lookups) prepare(ctx context.Context, job *executor.Job) (start *launch
 		start.Env["PWD"] = start.Dir
 	}
 	if start.Shell != defaultShell {
-		start.Shell, err = l.shell(ctx, spec.Shell, start.Dir)
+		program := start.program()
+		start.Shell, err = l.shell(ctx, start.Shell, start.Dir)
 		if err != nil {
-			return nil, fmt.Errorf("shell %s: %w", spec.Shell, err)
+			return nil, fmt.Errorf("%s: %w", program, err)
 		}
 	}
 	for name, text := range spec.Env {
@@ -101,6 +104,14 @@ func keepShell(shell, command string) string {
 	return command
 }
 
+// program names what is started, for an error.
+func (l *launch) program() string {
+	if l.IsScript {
+		return "interpreter " + l.Shell
+	}
+	return "shell " + l.Shell
+}
+
 // started reports whether p has the variables of this very run.
 func (l *launch) started(p process) bool {
 	environ := environmentOf(p.pid)
@@ -108,45 +119,12 @@ func (l *launch) started(p process) bool {
 	return has(taskVariable) && has(runVariable) && has(slotVariable)
 }
 
-// account takes a user's name or number.
-func (l *lookups) account(ctx context.Context, name string) (account, error) {
-	return l.accounts.Do(ctx, name, func() (account, error) { return findAccount(name) })
-}
-
-func findAccount(name string) (account, error) {
-	found, err := user.Lookup(name)
-	if _, notNumber := strconv.Atoi(name); err != nil && notNumber == nil {
-		found, err = user.LookupId(name)
-	}
-	if err != nil {
-		return account{}, fmt.Errorf("not found on this node: %w", err)
-	}
-	a := account{name: found.Username, home: found.HomeDir}
-	if found.Uid == strconv.Itoa(os.Geteuid()) {
-		return a, nil
-	}
-	groups, err := found.GroupIds()
-	if err != nil {
-		return account{}, fmt.Errorf("list groups: %w", err)
-	}
-	var ids []uint32
-	for _, text := range append([]string{found.Uid, found.Gid}, groups...) {
-		id, err := strconv.ParseInt(text, 10, 64) // macOS calls nobody -2
-		if err != nil {
-			return account{}, err
-		}
-		ids = append(ids, uint32(id))
-	}
-	a.credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
-	return a, nil
-}
-
 // folder returns dir's full path. A ~ stands for home, or else the node's own.
 func (l *lookups) folder(ctx context.Context, dir, home string) (string, error) {
 	if dir == "~" || strings.HasPrefix(dir, "~/") {
 		home = cmp.Or(home, os.Getenv("HOME"))
 		if home == "" { // as under systemd without User=
-			own, err := l.account(ctx, strconv.Itoa(os.Geteuid()))
+			own, err := l.accounts.find(ctx, strconv.Itoa(os.Geteuid()))
 			if err != nil {
 				return "", fmt.Errorf("find the home folder: %w", err)
 			}

@@ -22,6 +22,10 @@ type process struct {
 	name     string
 	sleeping bool
 	forked   bool // it has loaded no program of its own
+
+	resident int64 // bytes, shared ones too
+	faults   int64
+	cpu      time.Duration // with that of the children that it has waited for
 }
 
 // processTable is one look at every process. That takes milliseconds, so runs
@@ -107,14 +111,15 @@ func whyAlive(survivors []process) string {
 }
 
 // reapChildren collects the children of this process that have exited, adopted ones too.
-func reapChildren(reaped func(pid int, status syscall.WaitStatus)) {
+func reapChildren(reaped func(pid int, status syscall.WaitStatus, usage *syscall.Rusage)) {
+	var usage syscall.Rusage
 	for {
 		var status syscall.WaitStatus
-		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
 		if pid <= 0 {
 			return
 		}
-		reaped(pid, status)
+		reaped(pid, status, &usage)
 	}
 }
 
@@ -128,7 +133,15 @@ func ReapIfInit() {
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
 		for range exits {
-			reapChildren(func(int, syscall.WaitStatus) {})
+			reapChildren(func(int, syscall.WaitStatus, *syscall.Rusage) {})
 		}
 	}()
+}
+
+// unlessReaped drops the error of a wait for a child that ReapIfInit took first.
+func unlessReaped(err error) error {
+	if errors.Is(err, syscall.ECHILD) {
+		return nil
+	}
+	return err
 }

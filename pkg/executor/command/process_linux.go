@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -66,7 +67,9 @@ func livingProcesses() ([]process, error) {
 func readProcess(pid int) (p process, alive bool, err error) {
 	// The fields after the name, and a flag, as proc_pid_stat(5) has them.
 	const state, parent, group, session, flags, threads = 0, 1, 2, 3, 6, 17
+	const minorFaults, majorFaults, firstTime, lastTime, resident = 7, 9, 11, 14, 21
 	const forkedWithoutExec = 0x40
+	const clockTick = 10 * time.Millisecond // USER_HZ is 100 wherever Go runs
 
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || errors.Is(err, fs.ErrPermission) {
@@ -76,7 +79,7 @@ func readProcess(pid int) (p process, alive bool, err error) {
 	}
 	nameStart, nameEnd := bytes.IndexByte(stat, '(')+1, bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[nameEnd+1:]))
-	if nameEnd < nameStart || len(fields) <= threads {
+	if nameEnd < nameStart || len(fields) <= resident {
 		return p, false, nil
 	}
 	number := func(field int) int {
@@ -88,6 +91,11 @@ func readProcess(pid int) (p process, alive bool, err error) {
 		name:     string(stat[nameStart:nameEnd]),
 		sleeping: fields[state] == "S" || fields[state] == "D",
 		forked:   number(flags)&forkedWithoutExec != 0,
+		resident: int64(number(resident)) * pageSize,
+		faults:   int64(number(minorFaults)) + int64(number(majorFaults)),
+	}
+	for field := firstTime; field <= lastTime; field++ {
+		p.cpu += time.Duration(number(field)) * clockTick
 	}
 	// A process whose first thread has ended shows as a zombie while others work.
 	return p, fields[state] != "Z" && fields[state] != "X" || number(threads) > 1, nil

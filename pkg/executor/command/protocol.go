@@ -56,14 +56,16 @@ type order struct {
 
 // launch is a command that is ready to start.
 type launch struct {
-	Shell    string
-	Command  string
-	Dir      string
-	Env      map[string]string // on top of the helper's own
-	User     *syscall.Credential
-	HasStdin bool
-	Deadline instant
-	Leave    bool // the run ends with its shell
+	Shell     string // or a script's interpreter
+	Args      []string
+	IsScript  bool
+	Dir       string
+	Env       map[string]string // on top of the helper's own
+	User      *syscall.Credential
+	HasStdin  bool
+	Deadline  instant
+	Leave     bool // the run ends with its shell
+	MaxMemory int64
 }
 
 // ending is why a command ended.
@@ -74,6 +76,7 @@ const (
 	byFailedStart
 	byTimeout
 	byCancel
+	byMemory
 	byPermit
 	byShutdown
 	byHelperDeath
@@ -86,4 +89,7 @@ type report struct {
 	Ending   ending
 	ExitCode int
 	Errno    syscall.Errno // of a failed start
+
+	PeakMemory int64
+	CPUTime    time.Duration
 }

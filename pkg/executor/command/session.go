@@ -23,6 +23,7 @@ type command struct {
 	exited   bool    // the shell has
 	killAt   instant // set by TERM
 	result   report
+	meter    meter
 
 	reviewAt  instant
 	pause     time.Duration // between looks
@@ -37,6 +38,8 @@ func (s *supervisor) verdict(c *command) (ending, syscall.Signal) {
 		return byShutdown, syscall.SIGKILL
 	case at >= c.until:
 		return byPermit, syscall.SIGKILL
+	case c.meter.isOverLimit:
+		return byMemory, syscall.SIGKILL // a runaway would use a grace to take the rest
 	case c.killAt != 0 && at >= c.killAt:
 		return c.result.Ending, syscall.SIGKILL
 	case c.canceled:

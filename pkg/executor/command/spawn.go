@@ -30,7 +30,7 @@ func spawn(requests <-chan fork, answers chan<- fork, null *os.File) {
 		// The helper may have been stopped since it last looked. EAGAIN has the node decide anew.
 		var err error = syscall.EAGAIN
 		if f.notAfter.remaining() > 0 {
-			f.pid, err = syscall.ForkExec(l.Shell, []string{l.Shell, "-c", l.Command}, attr)
+			f.pid, err = syscall.ForkExec(l.Shell, append([]string{l.Shell}, l.Args...), attr)
 		}
 		f.errno, _ = errors.AsType[syscall.Errno](err)
 		closeAll(fds)

@@ -15,6 +15,7 @@ const exitPatience = 3 * time.Second
 type supervisor struct {
 	reports *outbox
 	orphans orphans
+	sampler *sampler
 
 	byRun   map[uint64]*command
 	byShell map[int]*command
@@ -32,6 +33,7 @@ type supervisor struct {
 
 type exit struct {
 	status syscall.WaitStatus
+	usage  syscall.Rusage
 	at     instant
 }
 
@@ -55,6 +57,10 @@ func (s *supervisor) run(orders <-chan delivery, forked <-chan fork) {
 			s.reap()
 		case <-s.timer.C:
 			s.reviewUpTo(now())
+		case <-s.sampler.timer.C:
+			s.sample()
+		case then := <-s.sampler.done:
+			then()
 		}
 		s.startWaiting()
 		s.table = nil
@@ -111,19 +117,26 @@ func (s *supervisor) started(f fork) {
 	s.setSessions(c, []int{c.shell})
 	if reaped && early.at >= c.forkedAt {
 		c.shellExited(early.status)
+		c.meter.addReaped(&early.usage, &s.sampler.floor)
 	}
+	s.sampler.begin(c)
 	s.reviewNow(c)
 }
 
 func (s *supervisor) reap() {
 	var exited []*command
-	reapChildren(func(pid int, status syscall.WaitStatus) {
-		delete(s.orphans.firstSeen, pid)
+	s.orphans.read() // nothing tells a process's session once it is reaped
+	reapChildren(func(pid int, status syscall.WaitStatus, usage *syscall.Rusage) {
+		orphan, isOrphan := s.orphans.known[pid]
+		delete(s.orphans.known, pid)
 		if c := s.byShell[pid]; c != nil && !c.exited {
 			c.shellExited(status)
+			c.meter.addReaped(usage, &s.sampler.floor)
 			exited = append(exited, c)
+		} else if c := s.byShell[orphan.session]; isOrphan && c != nil && orphan.firstSeen >= c.forkedAt {
+			c.meter.addReaped(usage, &s.sampler.floor)
 		} else if s.forking > 0 {
-			s.reapedEarly[pid] = exit{status, now()}
+			s.reapedEarly[pid] = exit{status, *usage, now()}
 		}
 	})
 	for _, c := range exited {
@@ -168,6 +181,7 @@ func (s *supervisor) finish(c *command) {
 	if s.byShell[c.shell] == c {
 		delete(s.byShell, c.shell)
 	}
+	c.result.PeakMemory, c.result.CPUTime = c.meter.figures()
 	s.report(c.result)
 }
 
