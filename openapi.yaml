@@ -702,7 +702,7 @@ components:
             type: string
             maxLength: 120
         command:
-          description: "The shell command to run, where exit code 0 is success."
+          description: "The shell command to run, or a script that starts with #!. Exit code 0 is success."
           type: string
           maxLength: 102400
         dir:
@@ -825,7 +825,7 @@ components:
             type: string
             maxLength: 64
         succeed_on:
-          description: "All the exit codes or HTTP statuses that are a success. Default: 0, or any 2xx. For commands and HTTP requests only."
+          description: "All the exit codes or HTTP statuses that are a success. Default: 0, or any 2xx. For commands and HTTP requests and external tasks only."
           type: array
           maxItems: 256
           items:
@@ -833,7 +833,7 @@ components:
             minimum: 0
             maximum: 599
         no_work_on:
-          description: "The exit codes or HTTP statuses that mean that there was nothing to do. For commands and HTTP requests only."
+          description: "The exit codes or HTTP statuses that mean that there was nothing to do. For commands and HTTP requests and external tasks only."
           type: array
           maxItems: 256
           items:
@@ -845,9 +845,9 @@ components:
           type: string
           enum: [wait, leave]
         max_memory:
-          description: "Only admins see all of it."
+          description: "A run whose processes together hold more memory is killed. With a unit, from 1MiB to 1024TiB. Default: no limit. For commands only."
           type: string
-          example: ""
+          example: "512MiB"
         timeout:
           description: "A run that takes longer is killed. With a unit, from 1ms to 365d. Default: 1h."
           type: string
@@ -1011,6 +1011,8 @@ components:
         next_run_at: {type: string, format: date-time}
         last_run_at: {type: string, format: date-time}
         exectime: {type: number, format: double, description: Seconds that the last finished run took.}
+        peak_memory: {type: integer, format: int64, description: Bytes that the processes of that run held at once.}
+        cpu_time: {type: number, format: double, description: Seconds of processor time that they used.}
         last_outcome: {$ref: "#/components/schemas/Outcome"}
         version: {type: integer, format: int64, description: Grows when the definition changes.}
         run_number: {type: integer, format: int64, description: The latest run's number; 0 before the first.}

@@ -56,6 +56,8 @@ func outcomeColor(outcome task.Outcome) term.Color {
 	switch {
 	case outcome == task.Succeeded:
 		return term.Green
+	case outcome == task.NoWork:
+		return term.Dim
 	case outcome == task.Running:
 		return term.Cyan
 	case outcome.IsFailure():

@@ -48,8 +48,8 @@ func (a *app) runsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table := a.out.Table("TASK", "RUN", "OUTCOME", "STARTED", "EXECTIME", "SLOT", "NODE", "NOTE")
-		return printList(a, runs, "There are no such runs.", table.Elastic("NODE", "NOTE"), a.runRow)
+		table := a.out.Table("TASK", "RUN", "OUTCOME", "STARTED", "EXECTIME", "SLOT", "NODE", "NOTE", "MEMORY", "CPU")
+		return printList(a, runs, "There are no such runs.", table.Elastic("NODE", "NOTE").Spare(2), a.runRow)
 	})
 	return cmd
 }
@@ -72,7 +72,18 @@ func (a *app) runRow(run *task.Run) []term.Text {
 			when(run.Skipped > 0, fmt.Sprintf("%d skipped", run.Skipped)),
 			when(run.Missed > 0, fmt.Sprintf("%d missed", run.Missed)),
 			join(", ", valueNotes(run)...))),
+		// These come last, since scripts count the columns.
+		term.Plain(when(run.PeakMemory > 0, a.memoryText(run.PeakMemory))),
+		term.Plain(when(run.PeakMemory > 0, a.out.Exectime(run.CPUTime))),
 	}
+}
+
+// memoryText has a unit on a terminal, and is in bytes in a pipe.
+func (a *app) memoryText(bytes int64) string {
+	if a.out.IsTerminal() {
+		return task.Size(bytes).Rounded()
+	}
+	return strconv.FormatInt(bytes, 10)
 }
 
 // silenceText says that a run, which may be nil, is silent and when its grace ends.
@@ -107,6 +118,9 @@ func runNumber(args []string) (int64, error) {
 // runSentence says how a run ended.
 func runSentence(run *task.Run) string {
 	verb := strings.ReplaceAll(string(run.Outcome), "_", " ")
+	if run.Outcome == task.NoWork {
+		verb = "found " + verb
+	}
 	if run.Outcome == task.Canceled || run.Outcome == task.Interrupted || run.Outcome == task.Lost {
 		verb = "was " + verb
 	}

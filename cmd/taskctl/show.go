@@ -51,6 +51,7 @@ func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 			b.Remaining, count(b.Count, "slot"), term.Stamp(b.From), term.Stamp(b.To))
 	}
 	lastRun := fmt.Sprintf("%s in %s, %s", t.LastOutcome, term.Length(t.Exectime), a.out.When(t.LastRunAt))
+	hasUsage := t.PeakMemory > 0 && t.LastOutcome != task.Lost
 	status := statusText(t)
 	status.Plain = join(", ", status.Plain, a.taskNote(t))
 	return []term.Field{
@@ -67,6 +68,8 @@ func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 		field("in words", scheduleInWords(&t.Spec)),
 		field("next slots", slots),
 		{Label: "last run", Value: outcomeColor(t.LastOutcome).Text(when(t.LastOutcome != "", lastRun))},
+		field("peak memory", when(hasUsage, a.memoryText(t.PeakMemory))),
+		field("cpu time", when(hasUsage, a.out.Exectime(t.CPUTime))),
 		field("totals", join(", ", count(t.Totals.Runs, "run"), count(t.Totals.Failures, "failure"),
 			when(t.ConsecutiveFailures > 1, fmt.Sprintf("the last %d in a row", t.ConsecutiveFailures)),
 			when(t.Totals.Skipped > 0, count(t.Totals.Skipped, "skipped slot")),

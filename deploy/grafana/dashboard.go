@@ -20,7 +20,8 @@ func tickrun() *dashboard.DashboardBuilder {
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(labelVariable("job", "Job", "tickrun_database_up")).
-		WithVariable(labelVariable("task", "Task", `tickrun_task_status{job="$job"}`).Multi(true).IncludeAll(true).AllValue(".*")).
+		WithVariable(labelVariable("task", "Task", `tickrun_task_status{job="$job"}`).
+			Multi(true).IncludeAll(true).AllValue(".*")).
 		WithRow(dashboard.NewRowBuilder("Health")).
 		WithPanel(number("Since the last tick", "Nothing runs without ticks. Empty if none has ever come.",
 			`time() - max(tickrun_last_tick_timestamp_seconds{job="$job"} > 0)`).
@@ -50,6 +51,7 @@ func tickrun() *dashboard.DashboardBuilder {
 		WithPanel(chart("Runs a minute", "By outcome.", units.Short).
 			WithTarget(series("{{outcome}}", `60 * max by (outcome) (rate(tickrun_runs_total{job="$job"}[$__rate_interval]))`)).
 			OverrideByName("succeeded", fixedColor("green")).
+			OverrideByName("no_work", fixedColor("gray")).
 			OverrideByName("failed", fixedColor("red")).
 			OverrideByName("timed_out", fixedColor("orange")).
 			OverrideByName("interrupted", fixedColor("yellow")).
@@ -60,12 +62,17 @@ func tickrun() *dashboard.DashboardBuilder {
 		WithRow(dashboard.NewRowBuilder("By task")).
 		WithPanel(ranking("Slowest tasks", "The exectime of each task's last run.", units.Seconds, "blue",
 			"max by (task) ("+chosen("tickrun_task_exectime_seconds")+")")).
-		WithPanel(ranking("Failures by task", "Failed, timed out, interrupted and lost runs in the time range.", units.Short, "red",
-			growth("task", chosen("tickrun_task_failures_total")))).
+		WithPanel(ranking("Failures by task", "Failed, timed out, interrupted and lost runs in the time range.",
+			units.Short, "red", growth("task", chosen("tickrun_task_failures_total")))).
 		WithPanel(ranking("Overdue tasks", "How long each has been waiting. taskctl show says why.", units.Seconds, "orange",
 			"max by (task) ("+chosen("tickrun_task_overdue_seconds")+")")).
-		WithPanel(chart("Exectime by task", "The last run's exectime, for the ten slowest at each moment.", units.Seconds).Span(24).
-			WithTarget(series("{{task}}", "topk(10, max by (task) ("+chosen("tickrun_task_exectime_seconds")+") > 0)")))
+		WithPanel(chart("Exectime by task", "The last run's exectime, for the ten slowest at each moment.", units.Seconds).
+			Span(24).
+			WithTarget(series("{{task}}", "topk(10, max by (task) ("+chosen("tickrun_task_exectime_seconds")+") > 0)"))).
+		WithPanel(ranking("Largest tasks", "The peak memory of each command's last run.", units.BytesIEC, "purple",
+			"max by (task) ("+chosen("tickrun_task_peak_memory_bytes")+")").Span(12)).
+		WithPanel(ranking("Busiest tasks", "The CPU time of each command's last run.", units.Seconds, "purple",
+			"max by (task) ("+chosen("tickrun_task_cpu_time_seconds")+")").Span(12))
 }
 
 // chosen narrows a per-task metric to the tasks picked at the top of the page.

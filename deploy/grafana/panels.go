@@ -60,7 +60,8 @@ func percentiles(title, description, histogram string) *timeseries.PanelBuilder 
 	for _, percent := range []int{50, 95, 99} {
 		legend := fmt.Sprintf("p%d", percent)
 		panel.WithTarget(series(legend, fmt.Sprintf(
-			`histogram_quantile(0.%d, max by (le) (rate(%s_bucket{job="$job"}[$__rate_interval])))`, percent, histogram)).RefId(legend))
+			`histogram_quantile(0.%d, max by (le) (rate(%s_bucket{job="$job"}[$__rate_interval])))`,
+			percent, histogram)).RefId(legend))
 	}
 	return panel
 }

@@ -39,7 +39,10 @@ func TestPanelsShowTwoNodesAsOneCluster(t *testing.T) {
 	due := time.Now().Add(-6 * time.Minute).Truncate(time.Second)
 	defineBefore(t, database, due, []task.Spec{
 		{Name: "late", Command: "true", Schedule: "@every 1s", StartsAt: &due, EndsAt: new(due.Add(8 * time.Second))},
-		{Name: "stranded", Command: "true", Schedule: "@at " + due.Format(time.RFC3339), RunsOn: map[string]string{"region": "moon"}},
+		{
+			Name: "stranded", Command: "true", Schedule: "@at " + due.Format(time.RFC3339),
+			RunsOn: map[string]string{"region": "moon"},
+		},
 		{Name: "每日 report", Command: "sleep 0.6"},
 		{Name: "flaky", Command: "false"},
 		{Name: "doomed", Command: "touch started; sleep 300"},
@@ -76,6 +79,11 @@ func TestPanelsShowTwoNodesAsOneCluster(t *testing.T) {
 		must(a.API.PauseTaskWithResponse(t.Context(), name, api.PauseTaskJSONRequestBody{}))(t)
 	}
 
+	used := map[string]*api.Task{}
+	for _, name := range []string{"late", "每日 report", "flaky"} {
+		used[name] = must(a.API.GetTaskWithResponse(t.Context(), name))(t).JSON200
+	}
+
 	inRange := slices.Sorted(slices.Values(exectimes[1:]))
 	slowest := span{exectimeBucket(slices.Max(inRange))[0], exectimeBucket(slices.Max(exectimes))[1]}
 	want := func(now time.Time) map[string]span {
@@ -97,6 +105,7 @@ func TestPanelsShowTwoNodesAsOneCluster(t *testing.T) {
 			"Runs a minute/failed":      perMinute(3),
 			"Runs a minute/lost":        perMinute(1),
 			"Runs a minute/timed_out":   exactly(0),
+			"Runs a minute/no_work":     exactly(0),
 			"Runs a minute/canceled":    exactly(0),
 			"Runs a minute/interrupted": exactly(0),
 			"Exectime/p50":              exectimeBucket(inRange[len(inRange)/2]),
@@ -113,6 +122,10 @@ func TestPanelsShowTwoNodesAsOneCluster(t *testing.T) {
 			if seconds > 0 {
 				want["Slowest tasks/"+name], want["Exectime by task/"+name] = exactly(seconds), exactly(seconds)
 			}
+		}
+		for name, last := range used {
+			want["Largest tasks/"+name] = exactly(float64(last.PeakMemory))
+			want["Busiest tasks/"+name] = exactly(last.CPUTime)
 		}
 		return want
 	}

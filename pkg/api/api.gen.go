@@ -704,7 +704,10 @@ type TaskState struct {
 	// Children Tasks that follow this one. Not given in lists.
 	Children            []string `json:"children,omitempty,omitzero"`
 	ConsecutiveFailures int64    `json:"consecutive_failures"`
-	CurrentRun          *Run     `json:"current_run,omitempty"`
+
+	// CPUTime Seconds of processor time that they used.
+	CPUTime    float64 `json:"cpu_time,omitempty,omitzero"`
+	CurrentRun *Run    `json:"current_run,omitempty"`
 
 	// Exectime Seconds that the last finished run took.
 	Exectime    float64 `json:"exectime"`
@@ -727,6 +730,9 @@ type TaskState struct {
 
 	// Paused By itself or by a pause of all.
 	Paused bool `json:"paused"`
+
+	// PeakMemory Bytes that the processes of that run held at once.
+	PeakMemory int64 `json:"peak_memory,omitempty,omitzero"`
 
 	// Problem Its definition cannot be read, or no node can run it.
 	Problem string `json:"problem,omitempty,omitzero"`

@@ -57,6 +57,8 @@ func troubleMark(t api.Trouble) mark {
 	return mark{"warning", "Warning"}
 }
 
+func size(bytes int64) string { return task.Size(bytes).Rounded() }
+
 func runMark(run task.Run) mark {
 	if run.Silent {
 		return mark{"warning", "Silent"}
@@ -73,7 +75,7 @@ func outcomeMark(o task.Outcome) mark {
 		return mark{"running", label}
 	case task.Succeeded:
 		return mark{"fine", label}
-	case task.Canceled:
+	case task.Canceled, task.NoWork:
 		return mark{"stopped", label}
 	}
 	return mark{"failed", label}

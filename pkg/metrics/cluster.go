@@ -88,6 +88,8 @@ func (s *snapshot) perTask() []family {
 		skipped     = counter("task_skipped_slots_total", "Slots of the task skipped because a run outlasted them.")
 		missed      = counter("task_missed_slots_total", "Slots of the task that went by without a run.")
 		exectime    = gauge("task_exectime_seconds", "How long the task's last run took.")
+		peakMemory  = gauge("task_peak_memory_bytes", "The most that the processes of the task's last run held at once.")
+		cpuTime     = gauge("task_cpu_time_seconds", "The processor time that the task's last run used.")
 		status      = gauge("task_status", "The task's status: 0 idle, 1 running, 2 failed.")
 		lastSuccess = gauge("task_last_success_timestamp_seconds", "When the task last succeeded, or 0.")
 		consecutive = gauge("task_consecutive_failures", "Failures of the task since its last success.")
@@ -104,6 +106,10 @@ func (s *snapshot) perTask() []family {
 		skipped.with(float64(state.Skipped), name...)
 		missed.with(float64(state.Missed), name...)
 		exectime.with(t.Exectime(), name...)
+		if state.PeakMemory > 0 {
+			peakMemory.with(float64(state.PeakMemory), name...)
+			cpuTime.with(state.CPUTime(), name...)
+		}
 		status.with(float64(t.Status()), name...)
 		lastSuccess.with(seconds(state.LastSuccessAt), name...)
 		consecutive.with(float64(state.ConsecutiveFailures), name...)
@@ -115,7 +121,8 @@ func (s *snapshot) perTask() []family {
 		unrunnable.with(one(t.Problem(s.Cluster.Nodes) != ""), name...)
 	}
 	return []family{
-		runs, failures, skipped, missed, exectime, status, lastSuccess, consecutive,
+		runs, failures, skipped, missed, exectime, peakMemory, cpuTime,
+		status, lastSuccess, consecutive,
 		paused, pausedSince, overdue, unrunnable,
 	}
 }

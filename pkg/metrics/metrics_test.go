@@ -51,7 +51,9 @@ func history(t *testing.T, names ...string) *store.Store {
 		finished = append(finished, store.Finished{Claim: claim,
 			Ending: task.Ending{Result: task.Result{Outcome: task.Succeeded}, Exectime: 2 * time.Second}})
 	}
-	finished[len(finished)-1].Ending.Outcome = task.TimedOut
+	finished[len(finished)-1].Ending.Result = task.Result{
+		Outcome: task.TimedOut, PeakMemory: 4096, CPUTime: 1500 * time.Millisecond,
+	}
 	_, err = db.Record(t.Context(), finished)
 	check(t, err)
 	return db
@@ -86,7 +88,12 @@ func TestMetricsMatchHistoryAndPassTheLinter(t *testing.T) {
 		`run_lateness_seconds_bucket{le="+Inf"} 2`,
 		`last_tick_timestamp_seconds 1.8039024602e+09`, `database_up 1`, `node_runs_in_flight{kind="http"} 4`,
 		`trouble{kind="failing_task"} 1`, `trouble{kind="stalled_log"} 1`, `trouble{kind="silent_node"} 0`,
+		`task_peak_memory_bytes{task="report"} 4096`, `task_cpu_time_seconds{task="report"} 1.5`,
+		`runs_total{outcome="no_work"} 0`,
 		`failing_tasks 1`, `stuck_runs 0`, `log_dropped_lines_total 12`)
+	if strings.Count(text, "task_peak_memory_bytes{") != 1 {
+		t.Error("a run that was not measured has a peak")
+	}
 	problems, err := promlint.New(strings.NewReader(text)).Lint()
 	if err != nil || len(problems) > 0 {
 		t.Fatal(problems, err)

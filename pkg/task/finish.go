@@ -43,6 +43,8 @@ func (t *Task) Finish(now Time, end Ending) {
 		finishedAt = f.StartedAt.Add(end.Exectime)
 		s.ExectimeMicros = end.Exectime.Microseconds()
 		t.whole().State.ExectimeMicros = s.ExectimeMicros
+		s.Usage = Usage{PeakMemory: end.PeakMemory, CPUMicros: end.CPUTime.Microseconds()}
+		t.whole().State.Usage = s.Usage
 		if t.IsPart() {
 			t.skipDealt(now, end.Exectime)
 		} else if slots, err := t.slots(); err == nil {

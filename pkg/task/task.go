@@ -99,6 +99,7 @@ type State struct {
 	FreeSince           Time   `json:"free_since,omitempty"`
 	ExectimeMicros      int64  `json:"exectime_us,omitempty"`
 	Recent              string `json:"recent,omitempty"` // one letter an outcome, oldest first
+	Usage
 
 	FailureTold bool `json:"failure_told,omitempty"`
 	OverdueTold bool `json:"overdue_told,omitempty"`

@@ -29,10 +29,15 @@ type meter struct {
 // addReaped counts a process that has ended, and all that it had waited for.
 func (m *meter) addReaped(usage *syscall.Rusage, floor *residentFloor) {
 	m.reapedCPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	m.reapedPages += int64(usage.Minflt) + int64(usage.Majflt)               //nolint:unconvert // narrower on some processors
-	if largest := int64(usage.Maxrss) * maxrssUnit; floor.isBelow(largest) { //nolint:unconvert // the same
+	m.reapedPages += int64(usage.Minflt + usage.Majflt) //nolint:unconvert // narrower on some processors
+	if largest := maxrss(usage); floor.isBelow(largest) {
 		m.peak = max(m.peak, largest) // also a spike between two samples
 	}
+}
+
+// maxrss is the peak of the largest single process.
+func maxrss(usage *syscall.Rusage) int64 {
+	return int64(usage.Maxrss) * maxrssUnit //nolint:unconvert // narrower on some processors
 }
 
 func (m *meter) figures() (peak int64, cpu time.Duration) {
@@ -117,8 +122,8 @@ func weigh(members []process) int64 {
 // ru_maxrss of each command.
 type residentFloor struct{ bytes int64 }
 
-func (f *residentFloor) isBelow(maxrss int64) bool {
-	isBelow := func() bool { return maxrss > f.bytes+f.bytes/4 } // the kernel's counters lag
+func (f *residentFloor) isBelow(peak int64) bool {
+	isBelow := func() bool { return peak > f.bytes+f.bytes/4 } // the kernel's counters lag
 	if isBelow() {
 		f.bytes = inheritedMaxrss()
 	}

@@ -119,5 +119,5 @@ func inheritedMaxrss() int64 {
 	}
 	var usage syscall.Rusage // this also holds what the helper owes to the node
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return int64(usage.Maxrss) * maxrssUnit //nolint:unconvert // narrower on some processors
+	return maxrss(&usage)
 }

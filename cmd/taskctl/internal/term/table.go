@@ -18,6 +18,7 @@ type Table struct {
 	to      *Stream
 	headers []string
 	elastic []int
+	spare   int // columns at the end
 	rows    [][]Text
 }
 
@@ -30,6 +31,12 @@ func (t *Table) Elastic(headers ...string) *Table {
 	for _, header := range headers {
 		t.elastic = append(t.elastic, slices.Index(t.headers, header))
 	}
+	return t
+}
+
+// Spare says how many of the last columns are left out if cutting is not enough.
+func (t *Table) Spare(columns int) *Table {
+	t.spare = columns
 	return t
 }
 
@@ -68,7 +75,10 @@ func (t *Table) align(out *strings.Builder) {
 	for i, name := range t.headers {
 		header[i] = Dim.Text(name)
 	}
-	widths := t.widths()
+	widths, fits := t.widths(len(t.headers))
+	if !fits {
+		widths, _ = t.widths(len(t.headers) - t.spare)
+	}
 	for _, row := range slices.Concat([][]Text{header}, t.rows) {
 		owed := 0 // padding waits for the next text, so that no line ends in spaces
 		for i, cell := range row {
@@ -86,11 +96,11 @@ func (t *Table) align(out *strings.Builder) {
 	}
 }
 
-// widths returns the cells that each column gets: none if it is empty throughout.
-func (t *Table) widths() []int {
-	widths := make([]int, len(t.headers))
+// widths returns the cells that each of the first columns gets: none if it is empty throughout.
+func (t *Table) widths(columns int) (widths []int, fits bool) {
+	widths = make([]int, len(t.headers))
 	total := -gutter
-	for i, header := range t.headers {
+	for i, header := range t.headers[:columns] {
 		for _, row := range t.rows {
 			widths[i] = max(widths[i], uniseg.StringWidth(row[i].Plain))
 		}
@@ -106,7 +116,7 @@ func (t *Table) widths() []int {
 		}
 		widths[widest]--
 	}
-	return widths
+	return widths, t.to.width == 0 || total <= t.to.width
 }
 
 // cut shortens text to width cells, between characters.
