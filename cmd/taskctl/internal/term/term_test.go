@@ -55,6 +55,16 @@ sync      a\tb\n\x1b[2J
 `)
 }
 
+func TestSpareColumnsGoWhenTheyDoNotFit(t *testing.T) {
+	for width, want := range map[int]string{12: "NAME  MEMORY\nsync  2MiB\n", 11: "NAME\nsync\n"} {
+		s, out := terminal(width)
+		table := s.Table("NAME", "MEMORY").Spare(1)
+		table.Row(Plain("sync"), Plain("2MiB"))
+		table.Print()
+		expect(t, out, want)
+	}
+}
+
 func TestPipedTableIsOneLineARow(t *testing.T) {
 	s, out := pipe()
 	sample(s)
