@@ -122,7 +122,7 @@ func TestTheFormFollowsTheRulesOfAFile(t *testing.T) {
 	}
 	u.post("/new", form)
 	got := s.stored("sync")
-	if got.HTTP.Method != "POST" || got.Overlap != task.OverlapQueue || got.EndsAt.Hour() != 9 {
+	if got.HTTP.Method != http.MethodPost || got.Overlap != task.OverlapQueue || got.EndsAt.Hour() != 9 {
 		t.Errorf("stored %s", js(got.Spec))
 	}
 }
