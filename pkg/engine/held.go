@@ -15,12 +15,8 @@ func (h *held) add(runs []*run) []*run {
 	added := runs[:0]
 	for _, r := range runs {
 		previous := h.runs[r.task.ID]
-		if previous != nil && previous.id() == r.id() {
-			// The database lost the first claim. If it was the same, it stands for both.
-			previous.suspect.Store(true)
-			if r.task.RunsAs(previous.task) {
-				continue
-			}
+		if previous != nil && r.task.RunsAs(previous.task) {
+			continue // the database lost the first claim, which stands for both
 		}
 		// Usually it has ended, and its record is not acknowledged yet.
 		r.previous = previous.lastAlive()

@@ -61,15 +61,12 @@ func asLost(r *run) task.Ending {
 func (e *Engine) tryRecord(group []*run, ending func(*run) task.Ending, doubted *bool) error {
 	finished := make([]store.Finished, len(group))
 	for i, r := range group {
-		finished[i] = store.Finished{Claim: r.task, Ending: ending(r), Suspect: r.suspect.Load()}
+		finished[i] = store.Finished{Claim: r.task, Ending: ending(r)}
 	}
 	receipt, err := e.store.Record(context.Background(), finished)
 	if err == nil {
 		e.settle(group, receipt, *doubted)
 		return nil
-	}
-	for _, r := range group {
-		r.suspect.Store(true) // the database may come back from a crash
 	}
 	*doubted = *doubted || errors.Is(err, store.ErrInDoubt)
 	return err

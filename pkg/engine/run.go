@@ -29,7 +29,6 @@ type run struct {
 
 	ended   atomic.Bool // it has no process or request any more
 	dropped atomic.Bool // the node is done with it
-	suspect atomic.Bool // see store.Finished
 
 	// The watcher's own: how much output other nodes can read, and what they know.
 	shared    int64

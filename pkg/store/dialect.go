@@ -16,9 +16,9 @@ type dialect interface {
 	// insert, update and remove write many rows at once, in the fastest way
 	// that the database has. Values are int64, string or []byte.
 	insert(tx *Tx, table string, columns []string, rows [][]any) error
-	// update sets columns in the tickrun_states rows that still pass the guard.
+	// update sets revision and columns in the tickrun_states rows that still pass the guard.
 	// Each row starts with the id and revision to match.
-	update(tx *Tx, guard string, columns []string, rows [][]any) (matched int64, err error)
+	update(tx *Tx, guard string, revision int64, columns []string, rows [][]any) (matched int64, err error)
 	remove(tx *Tx, table string, keys []string, rows [][]any) error
 	// present fails if connections would lead to a database that is no longer there.
 	present() error

@@ -112,11 +112,11 @@ func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any
 // update is an insert of rows that all exist, since an UPDATE with a join goes
 // through a table on disk. A row that fails the guard is given a NULL revision,
 // which fails the statement.
-func (*mysqlDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+func (*mysqlDialect) update(tx *Tx, guard string, revision int64, columns []string, rows [][]any) (int64, error) {
 	const nullRefused = 1048
 	query := insertValues("tickrun_states", slices.Concat(stateKeys, columns), len(rows)) +
-		" ON DUPLICATE KEY UPDATE revision = " +
-		"IF(revision = VALUES(revision) AND " + strings.TrimPrefix(guard, "s.") + ", revision + 1, NULL), " +
+		fmt.Sprintf(" ON DUPLICATE KEY UPDATE revision = IF(revision = VALUES(revision) AND %s, %d, NULL), ",
+			strings.TrimPrefix(guard, "s."), revision) +
 		each(columns, "%s = VALUES(%s)", ", ")
 	_, err := tx.execRaw(query, slices.Concat(rows...))
 	if isMySQLError(err, nullRefused) {

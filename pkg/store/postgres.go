@@ -74,11 +74,12 @@ func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]
 	return err
 }
 
-func (*postgresDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+func (*postgresDialect) update(tx *Tx, guard string, revision int64, columns []string, rows [][]any) (int64, error) {
 	// IS TRUE hides the guard from the planner, which would take running tasks
 	// to be rare, and go through all the rows for each.
-	query := fmt.Sprintf(`UPDATE tickrun_states s SET %srevision = s.revision + 1 FROM {rows}
-		WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE`, each(columns, "%s = v.%s, ", ""), guard)
+	query := fmt.Sprintf(`UPDATE tickrun_states s SET %srevision = %d FROM {rows}
+		WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE`,
+		each(columns, "%s = v.%s, ", ""), revision, guard)
 	return execUnnested(tx, query, slices.Concat(stateKeys, columns), rows)
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -14,9 +13,6 @@ type Finished struct {
 	// Claim is the task as Claim returned it. Record does not change it.
 	Claim  *task.Task
 	Ending task.Ending
-	// Suspect means that the database may have lost the claim, and given its
-	// number to another.
-	Suspect bool
 }
 
 // Receipt is the result of recording.
@@ -37,36 +33,22 @@ type Receipt struct {
 func (s *Store) Record(ctx context.Context, finished []Finished) (receipt Receipt, err error) {
 	// Hardly ever is a task written during its run. So the first attempt goes by
 	// the claims, guarded by their revisions, and only a later one reads again.
-	guard, trusting := leaseGuard(finished)
+	trusting := !slices.ContainsFunc(finished, func(f Finished) bool { return f.Claim.IsPart() })
 	err = s.updateOwnRuns(ctx, func(tx *Tx) (err error) {
 		var tasks []*task.Task
 		if trusting {
 			tasks, trusting = asClaimed(finished), false
-		} else {
-			guard = anyStatus
-			if tasks, err = tx.lockClaimed(finished); err != nil {
-				return err
-			}
+		} else if tasks, err = tx.lockClaimed(finished); err != nil {
+			return err
 		}
-		receipt, err = tx.record(finished, tasks, guard)
+		receipt, err = tx.record(finished, tasks)
 		return err
 	})
 	return receipt, err
 }
 
-// leaseGuard is the condition that runs are still under their lease, if they
-// share one. Revisions alone would not do: they repeat after a lost commit.
-func leaseGuard(finished []Finished) (guard string, shared bool) {
-	lease := func(f Finished) int64 { return f.Claim.State.Current.Lease }
-	differs := func(f Finished) bool { return f.Suspect || f.Claim.IsPart() || lease(f) != lease(finished[0]) }
-	if len(finished) == 0 || slices.ContainsFunc(finished, differs) {
-		return "", false
-	}
-	return fmt.Sprint("s.lease_id = ", lease(finished[0])), true
-}
-
 // record ends the runs, given the task of each.
-func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Receipt, error) {
+func (tx *Tx) record(finished []Finished, tasks []*task.Task) (Receipt, error) {
 	receipt := Receipt{Runs: make([]*task.Run, len(finished)), NextDue: task.Never}
 	changed := make([]*task.Task, 0, len(finished))
 	for i, t := range tasks {
@@ -89,7 +71,7 @@ func (tx *Tx) record(finished []Finished, tasks []*task.Task, guard string) (Rec
 		changed = append(changed, t)
 	}
 	slices.SortFunc(changed, func(a, b *task.Task) int { return cmp.Compare(a.ID, b.ID) })
-	err := tx.save(slices.Compact(changed), guard)
+	err := tx.save(slices.Compact(changed), anyStatus)
 	receipt.FollowOn = tx.followOn
 	return receipt, err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -118,6 +119,10 @@ func (tx *Tx) save(tasks []*task.Task, guard string) error {
 	return tx.writeEffects(append(slices.Clip(tasks), others...))
 }
 
+// newRevision is random, since a count would repeat after the database has lost
+// commits, and let a stale copy of a task pass for the stored one.
+func newRevision() int64 { return rand.Int64() }
+
 func (tx *Tx) writeStates(tasks []*task.Task, guard string) error {
 	var created, defined []*task.Task
 	var removed []int64
@@ -138,9 +143,10 @@ func (tx *Tx) writeStates(tasks []*task.Task, guard string) error {
 		}
 		rows[width] = append(rows[width], stateRow(t, width))
 	}
+	revision := newRevision()
 	for width, rows := range rows {
 		for batch := range batches(rows) {
-			matched, err := tx.store.dialect.update(tx, guard, stateColumns[:width], batch)
+			matched, err := tx.store.dialect.update(tx, guard, revision, stateColumns[:width], batch)
 			if err != nil {
 				return err
 			}
@@ -157,7 +163,7 @@ func (tx *Tx) writeStates(tasks []*task.Task, guard string) error {
 	}
 	for _, t := range tasks {
 		if t.Stored.Version != 0 {
-			t.Stored.Revision++
+			t.Stored.Revision = revision
 		}
 		t.Stored.Version = t.Version
 	}

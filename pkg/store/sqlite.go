@@ -103,13 +103,13 @@ func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]a
 	return err
 }
 
-func (d sqliteDialect) update(tx *Tx, guard string, columns []string, rows [][]any) (int64, error) {
+func (d sqliteDialect) update(tx *Tx, guard string, revision int64, columns []string, rows [][]any) (int64, error) {
 	assignments := ""
 	for i, name := range columns {
 		assignments += fmt.Sprintf("%s = ?%d, ", name, len(stateKeys)+i+1)
 	}
-	query := "UPDATE tickrun_states AS s SET " + assignments + "revision = ?2 + 1" +
-		" WHERE id = ?1 AND revision = ?2 AND " + guard
+	query := fmt.Sprintf("UPDATE tickrun_states AS s SET %srevision = %d WHERE id = ?1 AND revision = ?2 AND %s",
+		assignments, revision, guard)
 	return d.repeat(tx, query, rows)
 }
 

@@ -152,6 +152,21 @@ func TestRecordCannotEndAnotherNodesRunAfterALostCommit(t *testing.T) {
 	})
 }
 
+func TestRecordCannotEndItsOwnNodesNextRunAfterALostCommit(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.due(minutely("backup"))
+		before, node := f.task("backup"), f.holder()
+		forgotten := f.claimAs(node, everything, 1)
+		f.sql("UPDATE tickrun_states SET revision = ?, status = 0, number = 0, lease_id = 0, state = ?",
+			before.Stored.Revision, encode(&before.State))
+		f.advance(time.Minute)
+		f.check(f.renew(node))
+		want(t, "claimed for the next slot", names(f.claimAs(node, everything, 1)), "[backup]")
+		want(t, "the first claim's record", f.record(task.Succeeded, forgotten...).Runs, "[<nil>]")
+		want(t, "status", f.task("backup").Status(), "running")
+	})
+}
+
 func TestLeasesAndTheirRunsComeBackFromTheFuture(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(many(3, nil)...)

@@ -39,7 +39,7 @@ type Task struct {
 // Stored is what the store last saw of a task, by which it guards its writes.
 // It is zero for a task that has no row yet.
 type Stored struct {
-	Revision int64 // of the state; grows with each write
+	Revision int64 // of the state; new with each write
 	Version  int64
 	// Unknown holds the members of the state that this build does not know, as JSON.
 	Unknown string
