@@ -45,6 +45,10 @@ func checkRecords(found *findings, jobs []job, e *evidence) {
 		if len(j.Parents()) > 0 {
 			checkChain(found, j, traces)
 		}
+		// The last release did not count a child's slots.
+		if upgraded := e.shutOut.node != ""; len(j.After) > 0 && !upgraded {
+			checkChainedSlots(found, j, e.history, e.metrics[0])
+		}
 		if j.Group != "" {
 			groups[j.Group] = append(groups[j.Group], runs...)
 		}
