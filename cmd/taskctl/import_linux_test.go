@@ -37,6 +37,8 @@ var cronLines = []string{
 	`PATH=/bin:/opt`,
 	`LOGNAME=other`,
 	`- echo {a,b} "$0" "$SHELL" "$HOME" "$PWD" "$PATH" "$LOGNAME" ~`,
+	`PATH=$PATH:/usr/sbin`,
+	`- command -v cat cron; true`,
 }
 
 func TestImportedLinesPrintWhatTheyDoUnderDebiansCron(t *testing.T) {

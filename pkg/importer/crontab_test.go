@@ -194,6 +194,15 @@ func TestVariablesReachLaterJobsAsWritten(t *testing.T) {
 	}
 }
 
+func TestSearchPathsLoseTheFoldersThatCronNeverExpanded(t *testing.T) {
+	t.Parallel()
+	const text = "PATH=$HOME/bin:/opt:${PATH}\nPYTHONPATH=$PYTHONPATH\nLOGPATH=$HOME\n@daily x"
+	want := map[string]string{"PATH": "/opt", "LOGPATH": "$HOME"}
+	if diff := cmp.Diff(want, importText(t, text, userInUTC).Tasks[0].Env); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestFolderPathAndZoneFollowCron(t *testing.T) {
 	t.Parallel()
 	tasks := importText(t, "CRON_TZ=Japan\n@daily one\nHOME=/srv\nCRON_TZ=\nTZ=Japan\n@daily two", userInUTC).Tasks

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tickrun/tickrun/pkg/schedule"
@@ -54,6 +55,16 @@ func (c *crontab) setVariable(place, name, value string) {
 		value = trimLikeDebian(value)
 	}
 	probe := task.Spec{Name: "probe", Command: "true", Env: map[string]string{name: secret.Quote(value)}}
+	if len(probe.Misreadings(nil)) > 0 {
+		c.notice(place, "cron does not expand the $ in %s, so the folders that have one never existed and are left out; "+
+			"write them out if they were meant", name)
+		folders := slices.DeleteFunc(strings.Split(value, ":"), func(f string) bool { return strings.Contains(f, "$") })
+		if len(folders) == 0 {
+			delete(c.env, name)
+			return
+		}
+		probe.Env[name] = strings.Join(folders, ":")
+	}
 	if name == "SHELL" {
 		probe.Shell = value
 	}
@@ -68,8 +79,6 @@ func (c *crontab) setVariable(place, name, value string) {
 		c.setZone(place, value)
 	case name == "TZ":
 		c.tzPlace = place
-	case name == "PATH" && strings.Contains(value, "$"):
-		c.notice(place, "cron does not expand the $ in PATH, and neither does the task; write the folders out")
 	}
 	if advice, ok := forCron[name]; ok {
 		c.notice(place, "%s %s", name, advice)

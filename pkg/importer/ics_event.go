@@ -169,7 +169,7 @@ func (f *feed) readEvent(source *ics.VEvent) (*event, error) {
 		name:     eventName(summary),
 		kind:     classify(value(source, "X-APPLE-SPECIAL-DAY"), label, description),
 		regional: regionalMark.MatchString(label + "\n" + description),
-		canceled: strings.EqualFold(value(source, "STATUS"), "CANCELLED"), //nolint:misspell // the standard's word
+		canceled: strings.EqualFold(value(source, "STATUS"), "CANCELLED"),
 		rules:    values(source, "RRULE"),
 		uid:      value(source, "UID"),
 	}

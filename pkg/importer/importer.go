@@ -69,7 +69,7 @@ func (r *report) fault(place, format string, args ...any) {
 
 // valid records the spec's problems as faults, and reports whether it had none.
 func (r *report) valid(place string, spec *task.Spec) bool {
-	problems := spec.Validate()
+	problems := append(spec.Validate(), spec.Misreadings(nil)...)
 	for _, problem := range problems {
 		r.fault(place, "%s", problem)
 	}
