@@ -2,7 +2,9 @@ package main_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/task"
@@ -35,6 +37,67 @@ func TestChainWaitsForEveryParentAcrossNodesAndACrash(t *testing.T) {
 		for name, want := range map[string]int{"orders": 1, "load": 2, "publish": 0, "alarm": 1} {
 			same(t, "runs of "+name, len(b.runs(name)), want)
 		}
+	})
+}
+
+func TestManualsChainIsRepairedByRunningTheFailedParent(t *testing.T) {
+	c := onSQLite(t)
+	n := c.start("a")
+	slot := stamp(time.Now().Add(2 * time.Second))
+	example := matches("(?s)```yaml\n(.*?)```", manual(t, "chains"))[0]
+	n.apply("%s", strings.NewReplacer(
+		"@daily", "@at "+slot, "./extract orders", `"true"`, "./extract prices", "test -e $WORK/released",
+		"./load", `"true"`, "./clean-up", `"true"`,
+	).Replace(example))
+	n.tickUntil("the failure is handled", func() bool { return n.task("clean-up").Totals.Runs > 0 })
+	says(t, n.Taskctl("show", "load"), "├─ load", slot+"  skipped: prices failed", slot+"  failed #1")
+
+	c.release()
+	n.Taskctl("run", "prices")
+	load := n.awaitRun("load", 1)
+	same(t, "slot", stamp(load.Slot), slot)
+	same(t, "parents", load.Parents, []task.ParentRun{{Task: "orders", Number: 1}, {Task: "prices", Number: 2}})
+}
+
+func TestBackfillTakesEachDayThroughEveryStepAcrossNodesAndARestart(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *cluster) {
+		a, b := c.start("a"), c.start("b", "--labels", "disk=ssd")
+		a.apply(`tasks:
+- name: extract
+  schedule: "@daily"
+  timezone: Asia/Shanghai
+  starts_at: 2099-01-01T00:00:00Z
+  runs_on: {node: a}
+  env: {DAY: "${slot:%%d}"}
+  outputs: [FILE]
+  command: echo extract $DAY >> $WORK/marks; echo FILE=$DAY.csv >> $TICKRUN_OUTPUT
+- name: load
+  after: [extract]
+  runs_on: {disk: ssd}
+  env: {DAY: "${slot:%%d}", FILE: "${output:FILE}"}
+  command: echo load $DAY $FILE >> $WORK/marks
+- name: report
+  after: [load]
+  env: {DAY: "${slot:%%d}", FILE: "${output:FILE}"}
+  command: echo report $DAY $FILE >> $WORK/marks`)
+		says(t, a.Taskctl("backfill", "extract", "--from", "2026-06-01", "--to", "2026-07-01", "--yes"),
+			"30 slots of extract", "60 runs after it (30 of load, 30 of report)")
+
+		var want []string
+		for day := 1; day <= 30; day++ {
+			a.tick()
+			if day == 15 {
+				says(t, a.task("extract").Why, "waits for the tasks after it")
+				b.Kill()
+				b = c.start("b", "--labels", "disk=ssd")
+			}
+			same(t, "a tick while the slot is not through", a.tick().Claimed, 0)
+			b.tick()
+			want = append(want, fmt.Sprintf("extract %02d", day),
+				fmt.Sprintf("load %02d %02[1]d.csv", day), fmt.Sprintf("report %02d %02[1]d.csv", day))
+		}
+		same(t, "runs", c.marks(), want)
+		same(t, "the backfill", a.task("extract").Backfill, nil)
 	})
 }
 

@@ -158,7 +158,7 @@ func (m *chainModel) checkStart(claim *task.Task) {
 		m.checkParent(step, f, m.ended[fmt.Sprint(parent.Task, "#", parent.Number)])
 	}
 	for _, ancestor := range modelSteps {
-		if step.descends(ancestor.Name) && step.isSlot(f.Slot) && f.Origin == nil && f.Inputs[ancestor.Name] == "" {
+		if step.descends(ancestor.Name) && f.Origin == nil && f.Inputs[ancestor.Name] == "" {
 			m.t.Fatalf("%s lacks the output of %s: %v", step.Name, ancestor.Name, f.Inputs)
 		}
 	}
@@ -172,7 +172,7 @@ func (m *chainModel) checkParent(step *modelStep, f *task.Flight, parent task.Ru
 		matches = slot == f.Slot.Add(-2*time.Hour)
 	case parent.Task == "rates":
 		// One that runs longer than its period skips slots, so the latest can be any that ended late enough.
-		matches = !parent.FinishedAt.Before(f.Slot.Std().Add(-2*time.Hour)) || f.Slot > m.now()
+		matches = !parent.FinishedAt.Before(f.Slot.Std().Truncate(4*time.Hour)) || f.Slot > m.now()
 	case !step.isSlot(f.Slot):
 		// Runs by hand outside the schedule go only with each other.
 		matches = !modelStepOf(parent.Task).isSlot(slot)

@@ -262,3 +262,73 @@ func TestChainIsCutToItsNearestTasks(t *testing.T) {
 		}), wanted)
 	}
 }
+
+// The first release ran load for a slot of orders as soon as prices had succeeded for any.
+func TestMigratedJoinStartsInStep(t *testing.T) {
+	const outOfStep = `"parents":["orders","prices"],"chain":{"slot":%d,"due":%[1]d}`
+	for name, c := range map[string]struct{ first, state string }{
+		"waiting for orders":     {"", `"parents":["prices"]`},
+		"queued, before orders":  {"prices", fmt.Sprintf(outOfStep, march("3 00:00"))},
+		"queued, before prices":  {"orders", fmt.Sprintf(outOfStep, march("3 00:00"))},
+		"ran, before its prices": {"orders", `"runs":1`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := chain(t, on("orders", "@daily"), on("prices", "@daily"), after("load", "orders", "prices"))
+			p.at("2 00:00").drain(nil)
+			slow := outcomes{"orders": task.Running, "prices": task.Running}
+			delete(slow, c.first)
+			p.at("3 00:00").drain(slow)
+			p.sql("UPDATE tickrun_states SET state = ? WHERE id = ?", "{"+c.state+`,"number":1}`, p.task("load").ID)
+			for _, migrate := range []step{queueRequests, linkChains} {
+				p.update(func(tx *Tx) error {
+					_, err := migrate(tx, 0)
+					return err
+				})
+			}
+			want(t, "before the other parent", p.drain(slow), "")
+			want(t, "after it", p.drain(nil), "load 3 00:00")
+			want(t, "the next day", p.at("4 00:00").drain(nil), "orders 4 00:00, prices 4 00:00, load 4 00:00")
+		})
+	}
+}
+
+func TestParentWithShardsGivesOneResultForASlot(t *testing.T) {
+	sharded := on("sharded", "@daily")
+	sharded.Shards = 2
+	p := chain(t, sharded, on("plain", "@daily"), after("join", "sharded", "plain"))
+	p.at("2 00:00").tick()
+	p.finish(func(claim *task.Task) task.Outcome {
+		if claim.PartName() == "1" {
+			return task.Failed
+		}
+		return task.Succeeded
+	})
+	want(t, "one shard failed", p.drain(nil), "plain 2 00:00, sharded 2 00:00, sharded 2 00:00")
+	want(t, "next day", p.at("3 00:00").drain(nil), "plain 3 00:00, sharded 3 00:00, sharded 3 00:00, join 3 00:00")
+	p.at("4 00:00").drain(nil)
+	want(t, "from the history", p.backfill("plain", "2 00:00", "4 00:00"), "[{join 1 1}]")
+	want(t, "runs", p.drain(nil), "plain 2 00:00, plain 3 00:00, join 3 00:00")
+}
+
+func TestJoinKeepsAResultThatRetentionTakes(t *testing.T) {
+	p := chain(t, on("orders", "0 2 * * *"), on("prices", "0 3 * * *"), after("load", "orders", "prices"))
+	p.at("2 02:00").drain(nil)
+	p.sql("DELETE FROM tickrun_runs")
+	var inputs map[string]string
+	p.started = func(claim *task.Task) { inputs = claim.State.Current.Inputs }
+	p.at("2 03:00").drain(nil)
+	want(t, "inputs", inputs, "map[orders:2 02:00 prices:2 03:00]")
+}
+
+func TestJoinsStateIsBoundedWhileAParentStaysAway(t *testing.T) {
+	p := chain(t, on("a", "* * * * *"), on("b", "* * * * *"), after("join", "a", "b"))
+	p.pause("b")
+	for range task.MaxChainBacklog + 5 {
+		p.advance(time.Minute)
+		p.drain(nil)
+	}
+	upstream := p.task("join").State.Upstream
+	want(t, "joins and results", []int{len(upstream.Joins), len(upstream.Parents[0].Results)}, "[100 100]")
+	p.resume("b")
+	want(t, "counted", p.counted("join"), "skipped 105, missed 0")
+}

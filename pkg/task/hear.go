@@ -65,14 +65,14 @@ func (t *Task) note(now Time, p *Parent, verdict Verdict) {
 		return
 	}
 	hasRun := result.Outcome != ""
-	onSchedule := result.Slot <= now && t.slotsOf(p).has(result.Slot)
+	onSchedule := t.slotsOf(p).has(result.Slot)
 	switch {
-	case result.Regular || onSchedule && hasRun:
+	case result.Regular:
 		p.keep(*result)
-		if result.Regular {
-			p.Unused = nil
-		}
-	case !hasRun || verdict.Origin.Is(ByBackfill):
+		p.Unused = nil
+	case onSchedule && hasRun && result.Slot <= now:
+		p.keep(*result)
+	case onSchedule || !hasRun || verdict.Origin.Is(ByBackfill):
 	case t.accepts(p, result):
 		p.Unused = result
 	default:
@@ -171,18 +171,21 @@ func (t *Task) Decide(now Time) {
 // countPassed counts the slots that the lead has left behind without a word.
 func (t *Task) countPassed(now Time) {
 	u := t.State.Upstream
-	if timing := t.timing(); timing != u.Timing {
-		u.Timing, u.Counted, u.Opened = timing, now, nil // a new schedule has no past slots
-	}
 	lead := u.lead()
-	if lead == nil || lead.Settled <= u.Counted {
+	if lead == nil {
+		u.Timing, u.Counted, u.Opened = 1, now, nil
 		return
 	}
-	passed, _ := t.slotsOf(lead).between(u.Counted, lead.Settled)
+	own, timing := t.slotsOf(lead), t.timing(lead)
+	if timing != u.Timing || own.next(u.Counted) != u.Uncounted {
+		u.Timing, u.Counted, u.Opened = timing, now, nil // a new schedule has no past slots
+	}
+	passed, _ := own.between(u.Counted, lead.Settled)
 	opened := len(u.Opened)
 	u.Opened = slices.DeleteFunc(u.Opened, func(slot Time) bool { return slot <= lead.Settled })
 	passed -= int64(opened - len(u.Opened))
-	u.Counted = lead.Settled
+	u.Counted = max(u.Counted, lead.Settled)
+	u.Uncounted = own.next(u.Counted)
 	if passed > 0 {
 		t.skipChained(passed)
 		t.nudgeChildren()

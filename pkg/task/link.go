@@ -16,8 +16,10 @@ type Upstream struct {
 	// Each slot up to Counted is a join, a start or counted, and so are those in Opened.
 	Counted Time   `json:"counted,omitempty"`
 	Opened  []Time `json:"opened,omitempty"`
-	// Timing is a hash of the schedule that the counting goes by.
-	Timing int64 `json:"timing,omitempty"`
+	// Timing, a hash of the schedule, and Uncounted, its first slot after Counted,
+	// show when an edit has changed the slots.
+	Timing    int64 `json:"timing,omitempty"`
+	Uncounted Time  `json:"uncounted,omitempty"`
 
 	// Basis is that of the latest slot whose parents all succeeded.
 	Basis *Basis `json:"basis,omitempty"`
@@ -233,9 +235,12 @@ func (t *Task) Rejoin(now Time, succeeded map[int64]*SlotResult) {
 	case len(t.Spec.AfterFailure) > 0:
 		queued.Origin = &Origin{Task: t.ID, Cause: ByChain}
 	case len(u.after()) > 1:
-		t.takeQueued(ByChain)
-		slot := t.slotsOf(lead).latest(lead.Settled)
-		if slot != 0 && u.regularJoin(slot) == nil {
+		queued = t.takeQueued(ByChain)
+		slot, next := t.slotsOf(lead).latest(lead.Settled), t.slotsOf(lead).next(lead.Settled)
+		isForNext := slices.ContainsFunc(u.after(), func(p *Parent) bool {
+			return p.Role == roleNearest && t.slotFor(p, next) == queued.Slot
+		})
+		if slot != 0 && !isForNext && u.regularJoin(slot) == nil {
 			u.Joins = append(u.Joins, Join{Slot: slot})
 		}
 		t.Decide(now)
@@ -252,14 +257,10 @@ func (t *Task) slotsOf(p *Parent) slots {
 	return s
 }
 
-// timing is a hash of what decides the task's slots. It is never zero.
-func (t *Task) timing() int64 {
-	lead := t.State.Upstream.lead()
-	if lead == nil || t.Ancestry.Task(lead.Source) == nil {
-		return 1
-	}
-	spec, s := &t.Ancestry.Task(lead.Source).Spec, t.slotsOf(lead)
-	return hash(fmt.Sprint(lead.ID, spec.Schedule, " ", spec.Timezone, s.floor, s.ceiling)) | 1
+// timing is a hash of the lead and its schedule. It is never zero.
+func (t *Task) timing(lead *Parent) int64 {
+	spec := &cmp.Or(t.Ancestry.Task(lead.Source), t).Spec
+	return hash(fmt.Sprint(lead.ID, spec.Schedule, " ", spec.Timezone)) | 1
 }
 
 func (s slots) has(slot Time) bool { return s.next(slot-1) == slot }
