@@ -77,6 +77,7 @@ func checkGlimpses(found *findings, e *evidence) {
 		if gainedResult && strings.HasPrefix(final.Error, glimpse.Error) {
 			want.LateOutcome, want.Error = final.LateOutcome, final.Error
 			want.ExitCode, want.HTTPStatus = final.ExitCode, final.HTTPStatus
+			want.Outputs, want.PeakMemory, want.CPUTime = final.Outputs, final.PeakMemory, final.CPUTime
 		}
 		if !reflect.DeepEqual(want, final) {
 			found.add(nothingVanishes, "a final record changed from %+v to %+v", glimpse, final)
