@@ -8,7 +8,8 @@ info:
 
     `x-role` is the least role that an operation needs: `none`, `tick`, `read`,
     `operator` (which includes `tick` and `read`) or `admin` (everything).
-    Unknown JSON fields and query parameters are refused; an empty text parameter,
+    Unknown JSON fields and query parameters are refused, and so is a body where
+    none is described (but see `x-any-body`); an empty text parameter,
     or a `limit`, `count` or `number` of 0, counts as absent. Errors are RFC 9457
     problems. Every reply has a `Tickrun-Version` header.
 servers:
@@ -21,6 +22,7 @@ paths:
   /tick:
     post:
       operationId: tick
+      x-any-body: true
       summary: Run what is due
       x-role: tick
       description: |
@@ -41,6 +43,7 @@ paths:
   /sweep:
     post:
       operationId: sweep
+      x-any-body: true
       summary: Record the runs of dead nodes as lost
       x-role: tick
       description: "`force` needs the operator role. Any body is ignored."
@@ -76,6 +79,7 @@ paths:
       - {name: key, in: path, required: true, description: From a ping URL or a callback. It is all the authority needed., schema: {type: string}}
     get:
       operationId: getPing
+      x-any-body: true
       summary: Report that an open run has succeeded
       x-role: none
       x-any-query: true
@@ -101,6 +105,7 @@ paths:
       - {name: signal, in: path, required: true, description: "`start`, `fail`, or an exit code.", schema: {type: string}}
     get:
       operationId: getPingSignal
+      x-any-body: true
       summary: Report an open run's start, failure or exit code
       x-role: none
       x-any-query: true

@@ -37,7 +37,14 @@ and let a backfill go on.`,
 		if number != 0 && *onlyBackfill {
 			return usageErrorf("give a run's number or --backfill, not both")
 		}
+		params := &api.CancelTaskParams{Number: number}
 		t, err := n.task(ctx, args[0])
+		if refusedWith(err, http.StatusNotFound) && !*onlyBackfill {
+			// A deleted task's run goes on, and can be canceled.
+			if reply, cancelErr := n.CancelTaskWithResponse(ctx, args[0], params); cancelErr == nil {
+				return a.done(reply.JSON202, "%s", reply.JSON202.Message)
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -53,7 +60,7 @@ and let a backfill go on.`,
 			dropped = fmt.Sprintf("Dropped the backfill of %s, with %s left.", t.Name, count(reply.JSON200.Remaining, "slot"))
 		}
 		if !*onlyBackfill {
-			reply, err := n.CancelTaskWithResponse(ctx, t.Name, &api.CancelTaskParams{Number: number})
+			reply, err := n.CancelTaskWithResponse(ctx, t.Name, params)
 			if err == nil {
 				result.Cancellation = *reply.JSON202
 			} else if dropped == "" || !refusedWith(err, http.StatusConflict) {

@@ -140,6 +140,7 @@ func TestFilesOfTheWrongShape(t *testing.T) {
 func TestLimitsOfSizeNestingAndExpansion(t *testing.T) {
 	t.Parallel()
 	wantFaults(t, strings.Repeat("#", manifest.MaxFileSize+1), "f: ... larger than 64 MiB")
+	wantFaults(t, "tasks: ["+strings.Repeat("a,", 10_000_000)+"]", "f: ... more than 3000000 lines or commas")
 	wantFaults(t, strings.Repeat("[", 100_000), "f:1: nested more than 32")
 	wantFaults(t, strings.Repeat("[", 99)+strings.Repeat("]", 99), "f:1: nested more than 32")
 	wantFaults(t, "- &a {name: a, command: x, <<: *a}", "f:1: ... merges itself")

@@ -18,6 +18,10 @@ import (
 // maxDepth bounds nesting and chains of merges. A task file needs 5 levels.
 const maxDepth = 32
 
+// maxItems bounds lines and commas, and so the values that the parser would hold
+// in memory, at some 400 bytes each. 100,000 tasks need half as many.
+const maxItems = 3_000_000
+
 // source is a file whose syntax has been read.
 type source struct {
 	documents []*yaml.Node // their roots; never empty
@@ -38,6 +42,9 @@ func readText(data []byte) ([]byte, *Fault) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, fileFault(0, "the file is not text (%v); save it as UTF-8", err)
+	}
+	if max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte(","))) > maxItems {
+		return nil, fileFault(0, "the file has more than %d lines or commas; split it", maxItems)
 	}
 	return text, nil
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"path"
@@ -26,6 +27,7 @@ type rule struct {
 	role     auth.Role
 	query    []string
 	anyQuery bool // for clients that were written for another server
+	anyBody  bool // it reads a body, or must bear with what a scheduler sends
 }
 
 func readRules(openAPI []byte) map[string]rule {
@@ -36,6 +38,8 @@ func readRules(openAPI []byte) map[string]rule {
 	type operation struct {
 		Role       auth.Role `yaml:"x-role"`
 		AnyQuery   bool      `yaml:"x-any-query"`
+		AnyBody    bool      `yaml:"x-any-body"`
+		Body       *struct{} `yaml:"requestBody"`
 		Parameters []parameter
 	}
 	var spec struct {
@@ -52,7 +56,7 @@ func readRules(openAPI []byte) map[string]rule {
 			if op == nil {
 				continue
 			}
-			r := rule{role: op.Role, anyQuery: op.AnyQuery}
+			r := rule{role: op.Role, anyQuery: op.AnyQuery, anyBody: op.AnyBody || op.Body != nil}
 			for _, p := range op.Parameters {
 				if p.Ref != "" {
 					p = spec.Components.Parameters[path.Base(p.Ref)]
@@ -89,7 +93,7 @@ func (h *handler) guard(next http.Handler) http.Handler {
 			}
 			r = r.WithContext(context.WithValue(r.Context(), callerKey{}, c))
 		}
-		if err := rule.checkQuery(r.URL.RawQuery); err != nil {
+		if err := cmp.Or(rule.checkQuery(r.URL.RawQuery), rule.checkBody(w, r)); err != nil {
 			h.fail(w, r, err)
 			return
 		}
@@ -125,6 +129,21 @@ func (r rule) checkQuery(raw string) error {
 			return api.NewProblem(http.StatusBadRequest, "unknown query parameter %s; this route takes %s",
 				task.Quote(name), cmp.Or(strings.Join(r.query, ", "), "none"))
 		}
+	}
+	return nil
+}
+
+// checkBody refuses a body that would be ignored, for the same reason.
+func (r rule) checkBody(w http.ResponseWriter, request *http.Request) error {
+	if r.anyBody || request.ContentLength == 0 {
+		return nil
+	}
+	const room = 1 << 10 // for {} and white space
+	var fields map[string]any
+	data, err := readJSON(w, request, room)
+	if err != nil || json.Unmarshal(data, &fields) != nil || len(fields) > 0 {
+		return api.NewProblem(http.StatusBadRequest, "this route takes no body; its query parameters are: %s",
+			cmp.Or(strings.Join(r.query, ", "), "none"))
 	}
 	return nil
 }

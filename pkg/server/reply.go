@@ -48,12 +48,35 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 
 func (h *handler) writeJSON(w http.ResponseWriter, contentType string, status int, body any) {
 	w.Header().Set("Content-Type", contentType)
-	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
+	out := &statusFirst{ResponseWriter: w, status: status}
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false) // commands are full of > and &, and nosniff is set
-	if err := encoder.Encode(body); err != nil {
+	err := encoder.Encode(body)
+	switch {
+	case err == nil:
+	case out.sent:
 		h.Log.Debug("reply not delivered", "error", err)
+	default:
+		h.Log.Error("cannot encode a reply", "error", err)
+		problem := api.NewProblem(http.StatusInternalServerError, "the reply cannot be encoded; the node's log says why")
+		h.writeJSON(w, "application/problem+json", problem.Status, problem)
 	}
+}
+
+// statusFirst holds a status back until there is a body. The encoder writes
+// nothing unless it has all of one.
+type statusFirst struct {
+	http.ResponseWriter
+	status int
+	sent   bool
+}
+
+func (s *statusFirst) Write(body []byte) (int, error) {
+	if !s.sent {
+		s.sent = true
+		s.WriteHeader(s.status)
+	}
+	return s.ResponseWriter.Write(body)
 }
 
 func (h *handler) badParameter(w http.ResponseWriter, r *http.Request, err error) {

@@ -45,15 +45,43 @@ func (tx *Tx) Tasks(
 	if err != nil {
 		return nil, "", err
 	}
-	if len(found) > limit {
-		found, next = found[:limit], found[limit-1].String()
+	ids := make([]int64, min(len(found), limit))
+	for i := range ids {
+		ids[i] = found[i].ID
 	}
-	ids := make([]int64, len(found))
-	for i, c := range found {
-		ids[i] = c.ID
+	if ids, err = tx.fitPage(ids); err != nil {
+		return nil, "", err
+	}
+	if len(ids) < len(found) {
+		next = found[len(ids)-1].String()
 	}
 	page, err = tx.tasksByID(ids)
 	return page, next, err
+}
+
+// pageBytes ends a page early, with the task whose definition passes it.
+const pageBytes = 8 << 20
+
+// fitPage returns as many of the first ids as a page has room for.
+func (tx *Tx) fitPage(ids []int64) ([]int64, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	var id, size int64
+	sizes := make(map[int64]int64, len(ids))
+	const query = "SELECT id, OCTET_LENGTH(spec) FROM tickrun_tasks WHERE id IN (?)"
+	err := tx.rows(query, []any{ids}, []any{&id, &size}, func() error {
+		sizes[id] = size
+		return nil
+	})
+	var total int64
+	for i, id := range ids {
+		total += sizes[id]
+		if total >= pageBytes {
+			return ids[:i+1], err
+		}
+	}
+	return ids, err
 }
 
 // sortTasks returns the ids and sort keys of the first tasks after a cursor.

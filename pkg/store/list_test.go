@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +28,22 @@ func (f *fixture) list(filter TaskFilter, order TaskOrder, pageSize int) []strin
 func (f *fixture) troubledFirst(limit int) []string {
 	f.t.Helper()
 	return names(view(f, func(tx *Tx) ([]*task.Task, error) { return tx.TroubledFirst(limit) }))
+}
+
+func TestPageOfLargeTasksEndsEarlyAndLosesNone(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		specs := many(10, nil)
+		for i := range specs {
+			specs[i].Stdin = strings.Repeat("x", 1<<20)
+		}
+		f.due(specs...)
+		first := view(f, func(tx *Tx) ([]*task.Task, error) {
+			page, _, err := tx.Tasks(TaskFilter{}, ByName, "", 100)
+			return page, err
+		})
+		want(t, "first page", len(first), "8")
+		want(t, "all pages", len(f.list(TaskFilter{}, ByName, 100)), "10")
+	})
 }
 
 func TestTasksPageUnderEachFilterAndOrder(t *testing.T) {
