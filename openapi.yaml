@@ -830,7 +830,7 @@ components:
             type: string
             maxLength: 64
         succeed_on:
-          description: "All the exit codes or HTTP statuses that are a success. Default: 0, or any 2xx. For commands and HTTP requests and external tasks only."
+          description: "All the exit codes or HTTP statuses that are a success. Default: 0, or any 2xx. For commands, HTTP requests and external tasks only."
           type: array
           maxItems: 256
           items:
@@ -838,7 +838,7 @@ components:
             minimum: 0
             maximum: 599
         no_work_on:
-          description: "The exit codes or HTTP statuses that mean that there was nothing to do. For commands and HTTP requests and external tasks only."
+          description: "The exit codes or HTTP statuses that mean that there was nothing to do. For commands, HTTP requests and external tasks only."
           type: array
           maxItems: 256
           items:

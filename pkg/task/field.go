@@ -190,7 +190,7 @@ func (f *Field) onlyFor() string {
 	for _, kind := range f.Kinds {
 		plurals = append(plurals, kinds[kind].plural)
 	}
-	return strings.Join(plurals, " and ")
+	return strings.Replace(strings.Join(plurals, " and "), " and ", ", ", max(len(plurals)-2, 0))
 }
 
 // Rules says in sentences where the field may stand.
