@@ -13,18 +13,13 @@ type call struct {
 	*trace
 	// A lost run with a late success counts as either, by which came first.
 	doubtful bool
-	// next is the start of the parent's next run, by which this one was recorded.
-	next *mark
 }
 
 func callsOf(child *job, parent []*trace) (calls []call) {
 	for i, r := range parent {
 		c := call{trace: r, doubtful: r.LateOutcome == task.Succeeded}
-		if i+1 < len(parent) {
-			if parent[i+1].Attempt > 1 {
-				continue
-			}
-			c.next = parent[i+1].start
+		if i+1 < len(parent) && parent[i+1].Attempt > 1 {
+			continue
 		}
 		succeeded := r.Outcome == task.Succeeded && slices.Contains(child.After, r.Task)
 		failed := r.Outcome.IsFailure() && slices.Contains(child.AfterFailure, r.Task)
@@ -39,81 +34,98 @@ func (c call) precedes(r *trace) bool {
 	return !c.answered() || c.end == nil || r.start == nil || c.end.line < r.start.line
 }
 
-// unused is the calls of each parent that a child has not used up.
-type unused [][]call
-
-// after returns each way in which the run can follow from the calls. It takes
-// the slot of one parent's call, which uses up that one and all before it, and
-// it needs a call of each other parent. Parents can bring the same slot, so the
-// history may not tell whose it was.
-func (u unused) after(r *trace) (ways []unused) {
-	for _, calls := range u {
-		if len(calls) == 0 || !calls[0].precedes(r) {
-			return nil
+// sourceOf is the scheduled task whose slots a job takes: the rarest of its ancestors.
+func sourceOf(j *job, named map[string]*job) *job {
+	source := j
+	for _, name := range j.Parents() {
+		if theirs := sourceOf(named[name], named); source == j || theirs.period > source.period {
+			source = theirs
 		}
 	}
-	for parent, calls := range u {
-		used := slices.IndexFunc(calls, func(c call) bool { return c.Slot.Equal(r.Slot) && c.precedes(r) })
-		if used < 0 {
-			continue
-		}
-		var rest unused
-		for _, others := range u {
-			rest = append(rest, others[1:])
-		}
-		rest[parent] = calls[used+1:]
-		ways = append(ways, rest)
-	}
-	return ways
+	return source
 }
 
-func (u unused) compare(other unused) int {
-	return slices.CompareFunc(u, other, func(a, b []call) int { return len(a) - len(b) })
-}
-
-// checkChain matches each of a child's slots to a run of its parent.
-func checkChain(found *findings, j *job, traces map[string][]*trace) {
-	var all unused
-	for _, parent := range j.Parents() {
-		all = append(all, callsOf(j, traces[parent]))
-	}
-	ways, runs := []unused{all}, traces[j.Name]
-	for i, r := range runs {
+// checkChain holds each run of a child against the runs and marks of its parents.
+func checkChain(found *findings, j *job, named map[string]*job, traces map[string][]*trace) {
+	var before *trace
+	for _, r := range traces[j.Name] {
 		if r.Attempt > 1 {
 			continue
 		}
-		var next []unused
-		for _, way := range ways {
-			next = append(next, way.after(r)...)
+		if r.Cause != task.ByChain {
+			found.add(chainRules, "%s has cause %s", r.id(), r.Cause)
 		}
-		if r.Cause != task.ByChain || len(next) == 0 {
-			found.add(chainRules, "%s has slot %s and cause %s, and its parents did not call for it",
-				r.id(), clock(r.Slot), r.Cause)
-			return
+		if r.Parents == nil && len(j.After) > 1 {
+			continue // the release joined any slots, and listed no parents
 		}
-		slices.SortFunc(next, unused.compare)
-		ways = slices.CompactFunc(next, func(a, b unused) bool { return a.compare(b) == 0 })
-		if len(all) == 1 && i > 0 {
-			checkLatestSlot(found, r, runs[i-1], ways[0][0])
+		if before != nil && !r.Slot.After(before.Slot) {
+			found.add(chainRules, "%s took slot %s after %s", r.id(), clock(r.Slot), clock(before.Slot))
+		}
+		before = r
+		for _, parent := range j.Parents() {
+			frequent := sourceOf(named[parent], named).period < sourceOf(j, named).period
+			isBasis := func(c call) bool { return c.precedes(r) && c.suits(r, frequent) }
+			if !slices.ContainsFunc(callsOf(j, traces[parent]), isBasis) {
+				found.add(chainRules, "%s has slot %s and stands on %v, and %s did not call for it",
+					r.id(), clock(r.Slot), r.Parents, parent)
+			}
 		}
 	}
-	// Calls that come during a run make one more, so only the last is sure to show.
-	if len(all) == 1 {
-		for _, c := range ways[0][0] {
-			if !c.doubtful {
-				found.add(chainRules, "%s never ran after %s, slot %s", j.Name, c.id(), clock(c.Slot))
-			}
+	if len(j.Parents()) == 1 {
+		checkLastCall(found, j, traces[j.Name], callsOf(j, traces[j.Parents()[0]]))
+	}
+}
+
+// suits reports whether r stands on this call, and may. A frequent parent's must
+// not have ended before r's slot had come.
+func (c call) suits(r *trace, frequent bool) bool {
+	isThis := func(p task.ParentRun) bool { return p.Task == c.Task && p.Number == c.Number }
+	if r.Parents != nil && !slices.ContainsFunc(r.Parents, isThis) {
+		return false
+	}
+	if frequent {
+		return c.FinishedAt == nil || c.doubtful || !c.FinishedAt.Before(r.Slot.Add(-clockStep))
+	}
+	return c.Slot.Equal(r.Slot)
+}
+
+// checkLastCall checks that a child ran its parent's last slot, unless a run of its own outlasted that.
+func checkLastCall(found *findings, j *job, runs []*trace, calls []call) {
+	for _, c := range calls {
+		covers := func(r *trace) bool {
+			return !c.Slot.After(r.Slot) || r.Skipped > 0 && c.Slot.Sub(r.Slot).Seconds() <= r.Exectime
+		}
+		if !c.doubtful && !slices.ContainsFunc(runs, covers) {
+			found.add(chainRules, "%s never ran after %s, slot %s", j.Name, c.id(), clock(c.Slot))
 		}
 	}
 }
 
-// checkLatestSlot checks that r passed over no call that came while the run before it was going.
-func checkLatestSlot(found *findings, r, before *trace, later []call) {
-	for _, c := range later {
-		if !c.doubtful && c.next != nil && before.answered() && before.end != nil && c.next.line < before.end.line {
-			found.add(chainRules, "%s has slot %s, though %s had brought %s",
-				r.id(), clock(r.Slot), c.id(), clock(c.Slot))
+// checkChainedSlots checks that a child has run or counted as many slots as its source.
+func checkChainedSlots(found *findings, j *job, named map[string]*job, traces map[string][]*trace, e *evidence) {
+	// The release counted none, and an end in the past takes slots from the source alone.
+	if len(j.After) == 0 || e.shutOut.node != "" || !e.end.latest.Equal(e.end.planned) {
+		return
+	}
+	accounted := func(name string) (slots int) {
+		for _, r := range traces[name] {
+			if r.Attempt == 1 {
+				slots++
+			}
 		}
+		totals := e.metrics[0]
+		return slots + int(totals[taskSeries("skipped_slots_total", name)]+totals[taskSeries("missed_slots_total", name)])
+	}
+	source := sourceOf(j, named)
+	got, want := accounted(j.Name), accounted(source.Name)
+	// A join may still wait, if the last run of a frequent parent was no success.
+	waits := slices.ContainsFunc(j.After, func(parent string) bool {
+		runs := traces[parent]
+		frequent := sourceOf(named[parent], named).period < source.period
+		return frequent && (len(runs) == 0 || runs[len(runs)-1].Outcome != task.Succeeded)
+	})
+	if got > want || got < want && !waits {
+		found.add(nothingVanishes, "%s ran or counted %d slots, and %s had %d", j.Name, got, source.Name, want)
 	}
 }
 

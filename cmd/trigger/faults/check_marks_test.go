@@ -27,19 +27,27 @@ func checkMarks(found *findings, jobs []job, marks []mark) {
 		slot int64
 	}
 	named, started, starts := byName(jobs), map[runID]bool{}, map[slotID]int{}
+	succeeded := map[slotID]bool{}
 	for _, m := range marks {
+		j, id, slot := named[m.Task], m.id(), slotID{m.Task, m.Slot.Unix()}
 		if m.End {
+			succeeded[slot] = succeeded[slot] || !m.Failed
 			continue
 		}
-		j, id, slot := named[m.Task], m.id(), slotID{m.Task, m.Slot.Unix()}
 		if started[id] {
 			found.add(once, "%s started twice", id)
 		}
 		started[id] = true
-		// A task with several parents takes the slot of whichever ended last,
-		// and each of them may bring the same one.
+		// In the release a join took the slot of whichever parent ended last,
+		// and each of them could bring the same one.
 		if starts[slot]++; starts[slot] > (1+j.Retries)*max(len(j.Parents()), 1) {
 			found.add(once, "%s is start %d of slot %s", id, starts[slot], m.Slot.Format(time.TimeOnly))
+		}
+		for _, parent := range j.After {
+			inStep := len(j.After) == 1 || j.joinsBySlot
+			if inStep && !succeeded[slotID{parent, m.Slot.Unix()}] {
+				found.add(chainRules, "%s started before %s had succeeded for slot %s", id, parent, clock(m.Slot))
+			}
 		}
 		if m.At.Before(m.Slot.Add(-clockStep)) {
 			found.add(once, "%s started %s before its slot", id, m.Slot.Sub(m.At))

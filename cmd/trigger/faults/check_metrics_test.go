@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -51,26 +50,5 @@ func checkMetrics(found *findings, jobs []job, history map[string][]task.Run, se
 		} else if got != float64(count) {
 			found.add(trueMetrics, "%s is %v, want %d", name, got, count)
 		}
-	}
-}
-
-// checkChainedSlots checks that a chained task ran or counted as many slots as
-// the rarest of its parents.
-func checkChainedSlots(found *findings, j *job, history map[string][]task.Run, series map[string]float64) {
-	slots := func(name string) int {
-		count := int(series[taskSeries("skipped_slots_total", name)] + series[taskSeries("missed_slots_total", name)])
-		for _, r := range history[name] {
-			if r.Attempt == 1 {
-				count++
-			}
-		}
-		return count
-	}
-	want := math.MaxInt
-	for _, parent := range j.After {
-		want = min(want, slots(parent))
-	}
-	if got := slots(j.Name); got != want {
-		found.add(nothingVanishes, "%s ran or counted %d slots, and its parent %d", j.Name, got, want)
 	}
 }

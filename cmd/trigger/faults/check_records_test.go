@@ -43,11 +43,8 @@ func checkRecords(found *findings, jobs []job, e *evidence) {
 			checkSkipped(found, j, runs, e.end)
 		}
 		if len(j.Parents()) > 0 {
-			checkChain(found, j, traces)
-		}
-		// The last release did not count a child's slots.
-		if upgraded := e.shutOut.node != ""; len(j.After) > 0 && !upgraded {
-			checkChainedSlots(found, j, e.history, e.metrics[0])
+			checkChain(found, j, byName(jobs), traces)
+			checkChainedSlots(found, j, byName(jobs), traces, e)
 		}
 		if j.Group != "" {
 			groups[j.Group] = append(groups[j.Group], runs...)

@@ -26,21 +26,32 @@ func TestChainCheckGoesBySlots(t *testing.T) {
 		slots []int
 		wrong bool
 	}{
-		"every slot":              {[]string{"a"}, []int{1, 2, 3}, false},
-		"two calls make one run":  {[]string{"a"}, []int{1, 3}, false},
-		"a slot twice":            {[]string{"a"}, []int{1, 3, 3}, true},
-		"slots out of order":      {[]string{"a"}, []int{2, 1, 3}, true},
-		"a slot of nobody's":      {[]string{"a"}, []int{1, 4}, true},
-		"the last slot dropped":   {[]string{"a"}, []int{1, 2}, true},
-		"a slot of each parent":   {[]string{"a", "b"}, []int{1, 3, 5}, false},
-		"a parent not waited for": {[]string{"a", "b"}, []int{5, 2}, true},
+		"every slot":             {[]string{"a"}, []int{1, 2, 3}, false},
+		"two calls make one run": {[]string{"a"}, []int{1, 3}, false},
+		"a slot twice":           {[]string{"a"}, []int{1, 3, 3}, true},
+		"slots out of order":     {[]string{"a"}, []int{2, 1, 3}, true},
+		"a slot of nobody's":     {[]string{"a"}, []int{1, 4}, true},
+		"the last slot dropped":  {[]string{"a"}, []int{1, 2}, true},
+		"the slots of both":      {[]string{"a", "b"}, []int{1, 3}, false},
+		"a slot of one parent":   {[]string{"a", "b"}, []int{1, 2}, true},
 	} {
-		var found findings
-		checkChain(&found, &job{Spec: task.Spec{Name: "child", After: c.after}}, map[string][]*trace{
+		traces := map[string][]*trace{
 			"a":     succeededAt("a", task.BySchedule, 1, 2, 3),
 			"b":     succeededAt("b", task.BySchedule, 1, 3, 5),
 			"child": succeededAt("child", task.ByChain, c.slots...),
-		})
+		}
+		for _, r := range traces["child"] {
+			for _, parent := range c.after {
+				for _, theirs := range traces[parent] {
+					if theirs.Slot.Equal(r.Slot) {
+						r.Parents = append(r.Parents, task.ParentRun{Task: parent, Number: theirs.Number})
+					}
+				}
+			}
+		}
+		var found findings
+		named := map[string]*job{"a": {period: time.Second}, "b": {period: time.Second}}
+		checkChain(&found, &job{Spec: task.Spec{Name: "child", After: c.after}}, named, traces)
 		if found.any() != c.wrong {
 			t.Errorf("%s: want a finding: %t, got:%s", name, c.wrong, &found)
 		}

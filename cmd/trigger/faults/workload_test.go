@@ -28,6 +28,8 @@ type job struct {
 	restless bool
 	// backfill is how many past slots it is asked to run, in place of a schedule.
 	backfill int
+	// joinsBySlot marks a child of several parents that all have the same slots.
+	joinsBySlot bool
 }
 
 func (j *job) scheduled() bool { return j.period > 0 && j.backfill == 0 }
@@ -107,7 +109,10 @@ func (t *trial) workload(s *plan) (jobs []job) {
 		return jobs
 	}
 
-	// The release has no grace, and lets wrapped commands escape.
+	// The release joins no slots, has no grace, and lets wrapped commands escape.
+	add(request, "pair", 1, work{},
+		job{joinsBySlot: true, Spec: spec{After: []string{"flaky-request-0", "flaky-request-1"}}})
+	add(request, "diamond", 1, work{}, job{joinsBySlot: true, Spec: spec{After: []string{"child-0", "pair-0"}}})
 	add(command, "patient", s.nodes, work{Time: 4 * lease}, job{period: second, Spec: withGrace(lease)})
 	for _, wrapper := range []string{underTimeout, ownGroup} {
 		add(command, "long-"+wrapper, 1, work{Time: 3 * lease, Wrapper: wrapper}, job{period: second})
