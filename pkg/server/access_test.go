@@ -61,7 +61,9 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	equal(t, "with the tick token", slices.Sorted(slices.Values(reachable["tick"])),
 		append(open, "POST /sweep", "POST /tick"))
 	equal(t, "writes with the read token",
-		slices.DeleteFunc(reachable["read"], func(line string) bool { return strings.HasPrefix(line, "GET ") }),
+		slices.DeleteFunc(reachable["read"], func(line string) bool {
+			return strings.HasPrefix(line, "GET ") || slices.Contains(open, line)
+		}),
 		[]string{"POST /v1/sign-in-codes"})
 }
 
