@@ -1469,7 +1469,7 @@ components:
       properties:
         title: {type: string}
         status: {type: integer}
-        detail: {type: string, description: The cause and the mend.}
+        detail: {type: string, description: The cause and the fix.}
         faults: {type: array, items: {$ref: "#/components/schemas/Fault"}}
     Fault:
       type: object

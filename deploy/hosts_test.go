@@ -26,7 +26,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		}
 		args = append(args, path)
 	}
-	if output, err := exec.Command(analyze, args...).CombinedOutput(); err != nil || strings.Contains(string(output), "tickrun") {
+	output, err := exec.Command(analyze, args...).CombinedOutput()
+	if err != nil || strings.Contains(string(output), "tickrun") {
 		t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 	}
 }
@@ -46,7 +47,8 @@ func TestTickersStartADueTask(t *testing.T) {
 			if err := os.WriteFile(tokenFile, []byte(token+"\n"), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := node.API.CreateTaskWithResponse(t.Context(), task.Spec{Name: "due", Schedule: "@every 1s", Command: "touch ran"}); err != nil {
+			due := task.Spec{Name: "due", Schedule: "@every 1s", Command: "touch ran"}
+			if _, err := node.API.CreateTaskWithResponse(t.Context(), due); err != nil {
 				t.Fatal(err)
 			}
 

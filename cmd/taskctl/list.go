@@ -25,12 +25,14 @@ failing task that is running again.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var filter api.ListTasksParams
-	choiceFlag(cmd, &filter.Status, "status", "only tasks that are", api.TaskStatusIdle, api.TaskStatusRunning, api.TaskStatusFailed)
+	choiceFlag(cmd, &filter.Status, "status", "only tasks that are",
+		api.TaskStatusIdle, api.TaskStatusRunning, api.TaskStatusFailed)
 	cmd.Flags().Var(oneText(&filter.Tag), "tag", "only tasks with this tag")
 	cmd.Flags().Var(oneText(&filter.Group), "group", "only tasks of this group")
 	paused := cmd.Flags().Bool("paused", false, "only paused tasks; --paused=false for the others")
 	cmd.Flags().BoolVar(&filter.Overdue, "overdue", false, "only overdue tasks")
-	choiceFlag(cmd, &filter.Sort, "sort", "the order", api.TaskSortName, api.TaskSortNextRun, api.TaskSortLastRun, api.TaskSortExectime)
+	choiceFlag(cmd, &filter.Sort, "sort", "the order",
+		api.TaskSortName, api.TaskSortNextRun, api.TaskSortLastRun, api.TaskSortExectime)
 	limit := limitFlag(cmd, 0)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, args []string) error {
 		filter.Q = strings.Join(args, "")
@@ -66,7 +68,8 @@ func (a *app) warnOfProblems(tasks ...api.Task) {
 	found := 0
 	for i := range tasks {
 		if t := &tasks[i]; t.Problem != "" {
-			if found++; found <= reasonsShown {
+			found++
+			if found <= reasonsShown {
 				a.warnf("task %q cannot run: %s", t.Name, t.Problem)
 			}
 		}

@@ -80,8 +80,10 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 			root.AddCommand(cmd)
 		}
 	}
-	section("Define:", a.addCommand(), a.editCommand(), a.rmCommand(), a.applyCommand(), a.exportCommand(), a.importCommand())
-	section("Look:", a.listCommand(), a.showCommand(), a.runsCommand(), a.logsCommand(), a.statusCommand(), a.nextCommand(), a.openCommand())
+	section("Define:", a.addCommand(), a.editCommand(), a.rmCommand(),
+		a.applyCommand(), a.exportCommand(), a.importCommand())
+	section("Look:", a.listCommand(), a.showCommand(), a.runsCommand(), a.logsCommand(),
+		a.statusCommand(), a.nextCommand(), a.openCommand())
 	section("Operate:", a.runCommand(), a.cancelCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand(),
 		a.tickCommand(), a.sweepCommand(), a.rewindCommand())
 	section("Administer:", a.tokenCommand(), a.pingURLCommand(), a.channelCommand(), a.auditCommand())
@@ -92,7 +94,7 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 	return root
 }
 
-// explainDash adds the mend for a task's name that was read as flags.
+// explainDash adds the fix for a task's name that was read as flags.
 func explainDash(cmd *cobra.Command, err error) error {
 	if strings.HasPrefix(err.Error(), "unknown shorthand flag") && strings.Contains(cmd.Use, "NAME") {
 		return usageErrorf("%w; if that is a name, put -- before it", err)

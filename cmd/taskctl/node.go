@@ -34,7 +34,8 @@ func connect() (*node, error) {
 	address := cmp.Or(strings.TrimSpace(os.Getenv("TICKRUN_URL")), defaultURL)
 	base, err := url.Parse(address)
 	if err != nil || base.User != nil || base.Host == "" {
-		return nil, errors.New("TICKRUN_URL is not a node's URL; write one such as " + defaultURL + ", without a user or password")
+		return nil, errors.New("TICKRUN_URL is not a node's URL; write one such as " + defaultURL +
+			", without a user or password")
 	}
 	token, advice, err := findToken(base.Hostname(), os.LookupEnv)
 	if err != nil {
@@ -60,7 +61,9 @@ func connect() (*node, error) {
 func findToken(host string, lookup func(string) (string, bool)) (token, advice string, err error) {
 	const setOne = "set TICKRUN_TOKEN or TICKRUN_TOKEN_FILE"
 	if token, err := auth.ReadVariable(lookup, auth.AdminVariable); token != "" || err != nil {
-		return token, "Check that the token in TICKRUN_TOKEN or TICKRUN_TOKEN_FILE is this node's, and is neither revoked nor expired.", err
+		const advice = "Check that the token in TICKRUN_TOKEN or TICKRUN_TOKEN_FILE is this node's, " +
+			"and is neither revoked nor expired."
+		return token, advice, err
 	}
 	if ip, _ := netip.ParseAddr(host); host != "localhost" && !ip.IsLoopback() {
 		return "", "", fmt.Errorf("%s needs a token, and the local one never leaves this machine; %s", host, setOne)
@@ -117,7 +120,8 @@ func (e *explainer) Do(req *http.Request) (*http.Response, error) {
 	}
 	origin := req.URL.Scheme + "://" + req.URL.Host
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return nil, fmt.Errorf("no node answers at %s: %w\nStart one with 'trigger --self-tick', or set TICKRUN_URL to where yours listens", origin, op.Err)
+		return nil, fmt.Errorf("no node answers at %s: %w\n"+
+			"Start one with 'trigger --self-tick', or set TICKRUN_URL to where yours listens", origin, op.Err)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("no answer from %s: %w", origin, failed.Err)
@@ -145,7 +149,9 @@ func (n *node) status(ctx context.Context) (*api.Status, error) {
 const pageSize = 1000
 
 // collect reads page after page, up to limit items. A limit of 0 is all.
-func collect[T any](a *app, noun string, limit int, page func(cursor string, size int) ([]T, string, error)) ([]T, error) {
+func collect[T any](
+	a *app, noun string, limit int, page func(cursor string, size int) ([]T, string, error),
+) ([]T, error) {
 	progress := a.err.Progress("Reading " + noun + "s")
 	defer progress.Stop()
 	all := []T{}
@@ -159,7 +165,8 @@ func collect[T any](a *app, noun string, limit int, page func(cursor string, siz
 			return nil, err
 		}
 		all = append(all, items...)
-		if cursor = next; cursor == "" || limit > 0 && len(all) >= limit {
+		cursor = next
+		if cursor == "" || limit > 0 && len(all) >= limit {
 			return all, nil
 		}
 		progress.Set("Read " + count(len(all), noun))

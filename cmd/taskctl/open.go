@@ -39,7 +39,8 @@ role. The browser gets a code that works once, for a minute, and never the token
 		if err := openPrivately(link); err != nil {
 			return fmt.Errorf("open a browser: %w\n'taskctl open --print' gives a link to paste into one", err)
 		}
-		return a.done(nil, "Opened %s in your browser. If it does not show, paste the link from 'taskctl open --print'.", n.url)
+		return a.done(nil, "Opened %s in your browser. "+
+			"If it does not show, paste the link from 'taskctl open --print'.", n.url)
 	})
 	return cmd
 }
@@ -56,7 +57,8 @@ func openPrivately(link string) error {
 	if err := os.MkdirAll(filepath.Dir(page), 0o700); err != nil {
 		return err
 	}
-	const forward = `<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Sign in to Tickrun</a>`
+	const forward = `<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0;url=%[1]s">` +
+		`<a href="%[1]s">Sign in to Tickrun</a>`
 	if err := os.WriteFile(page, fmt.Appendf(nil, forward, html.EscapeString(link)), 0o600); err != nil {
 		return err
 	}

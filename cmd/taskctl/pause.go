@@ -48,7 +48,8 @@ func (a *app) pauseCommand() *cobra.Command {
 	cmd.Flags().StringVar(&pause.Reason, "reason", "", "why, for whoever wonders")
 	cmd.RunE = a.online(func(ctx context.Context, n *node, names []string) error {
 		paused := func(result any, what string, until time.Time) error {
-			return a.done(result, "Paused %s%s.", what, when(pause.For != 0, fmt.Sprintf(" for %s, until %s", pause.For, term.Stamp(until))))
+			lasting := when(pause.For != 0, fmt.Sprintf(" for %s, until %s", pause.For, term.Stamp(until)))
+			return a.done(result, "Paused %s%s.", what, lasting)
 		}
 		if len(names) == 1 {
 			reply, err := n.PauseTaskWithResponse(ctx, names[0], pause)
@@ -78,7 +79,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:     "resume (NAME... | --tag TAG | --all)",
 		Aliases: []string{"unpause"},
 		Short:   "Put paused tasks back on their schedules",
-		Long:    "Put paused tasks back on their schedules. Slots that went by do not run;\nit prints the backfill command that would run them.",
+		Long: `Put paused tasks back on their schedules. Slots that went by do not run;
+it prints the backfill command that would run them.`,
 		Example: "  taskctl resume backup\n  taskctl resume --all",
 	}
 	selection := selectTasks(cmd, "lift 'pause --all'; tasks paused one by one stay paused")

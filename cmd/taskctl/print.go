@@ -92,7 +92,8 @@ func (a *app) warnOfNoTicks(status *api.Status) {
 	if !status.LastTickAt.IsZero() {
 		silence = "the last tick came " + term.Relative(status.LastTickAt.Sub(status.Now))
 	}
-	a.warnf("%s, so no schedule runs.\nStart trigger with --self-tick, or have a scheduler POST /tick every minute; 'taskctl tick' sends one.", silence)
+	a.warnf("%s, so no schedule runs.\nStart trigger with --self-tick, "+
+		"or have a scheduler POST /tick every minute; 'taskctl tick' sends one.", silence)
 }
 
 // confirm asks before a deed, unless --yes has answered already.

@@ -36,7 +36,8 @@ func (a *app) rmCommand() *cobra.Command {
 		if _, err := n.DeleteTaskWithResponse(ctx, t.Name, &api.DeleteTaskParams{IfMatch: t.ETag()}); err != nil {
 			return err
 		}
-		return a.done(t, "Deleted %s.%s", t.Name, when(t.CurrentRun != nil, fmt.Sprintf(" Run #%d goes on to its end.", t.RunNumber)))
+		running := when(t.CurrentRun != nil, fmt.Sprintf(" Run #%d goes on to its end.", t.RunNumber))
+		return a.done(t, "Deleted %s.%s", t.Name, running)
 	})
 	return cmd
 }

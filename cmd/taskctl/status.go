@@ -59,8 +59,9 @@ func (a *app) statusFields(n *node, s *api.Status) []term.Field {
 	}
 	for _, channel := range s.Channels {
 		state := channelState(&channel)
-		fields = append(fields, term.Field{Label: "channel", Value: state.Color.Text(channel.Name + ": " + join(", ",
-			state.Plain, when(channel.Pending > 0, fmt.Sprintf("%d pending", channel.Pending)), when(channel.Failing, channel.LastError)))})
+		pending := when(channel.Pending > 0, fmt.Sprintf("%d pending", channel.Pending))
+		details := join(", ", state.Plain, pending, when(channel.Failing, channel.LastError))
+		fields = append(fields, term.Field{Label: "channel", Value: state.Color.Text(channel.Name + ": " + details)})
 	}
 	return append(fields,
 		field("url", fmt.Sprintf("%s (%s)", n.url, s.Version)),

@@ -90,7 +90,10 @@ func TestATerminalGetsHeadersColourAndRelativeTimes(t *testing.T) {
 	n.Taskctl("add", "sync", "--after", "数据备份", "--command", "true")
 
 	plain := onTerminal(t, n.Command("list"), "NO_COLOR=1").exits(exitFine)
-	expect(t, plain, "NAME      STATUS  SCHEDULE        NEXT\n", "sync      idle    after 数据备份\n", "数据备份  idle    @every 48h      in ")
+	expect(t, plain,
+		"NAME      STATUS  SCHEDULE        NEXT\n",
+		"sync      idle    after 数据备份\n",
+		"数据备份  idle    @every 48h      in ")
 	if strings.Contains(plain, "\x1b") {
 		t.Errorf("colour in spite of NO_COLOR: %q", plain)
 	}
@@ -102,7 +105,10 @@ func TestUsersTextCannotSteerATerminal(t *testing.T) {
 	t.Parallel()
 	n := nodes.Start(t, nodes.Options{})
 	n.Taskctl("add", "loud", "--description", "\x1b]0;title\a\u009b", "--command", "printf '\x1b[2J\u009b'; false")
-	for args, code := range map[string]int{"run loud": exitFailed, "show loud": exitFine, "show loud --json": exitFine, "export": exitFine} {
+	codes := map[string]int{
+		"run loud": exitFailed, "show loud": exitFine, "show loud --json": exitFine, "export": exitFine,
+	}
+	for args, code := range codes {
 		screen := onTerminal(t, n.Command(strings.Fields(args)...), "NO_COLOR=1").exits(code)
 		if strings.ContainsAny(screen, "\x1b\a\u009b") || !strings.Contains(screen, "[2J") {
 			t.Errorf("%s showed %q", args, screen)
@@ -125,7 +131,8 @@ func TestPruningDeletesOnlyWhatWasAgreed(t *testing.T) {
 	t.Parallel()
 	n := nodes.Start(t, nodes.Options{})
 	n.Taskctl("add", "old", "--command", "true")
-	if err := os.WriteFile(filepath.Join(n.Dir, "tasks.yaml"), []byte("tasks: [{name: new, command: x}]"), 0o600); err != nil {
+	const tasks = "tasks: [{name: new, command: x}]"
+	if err := os.WriteFile(filepath.Join(n.Dir, "tasks.yaml"), []byte(tasks), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	prune := func() *session {

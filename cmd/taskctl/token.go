@@ -45,7 +45,8 @@ Roles:
   operator  read, tick, run, cancel, pause and backfill, but define nothing
   read      tasks, runs, output and metrics
   tick      tick and sweep`,
-		Example:           "  taskctl token create grafana --role read > grafana.token\n  taskctl token create on-call --role operator --expires-in 30d",
+		Example: `  taskctl token create grafana --role read > grafana.token
+  taskctl token create on-call --role operator --expires-in 30d`,
 		Args:              arguments("NAME"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

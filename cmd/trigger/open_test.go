@@ -69,7 +69,8 @@ func TestAsyncRunOutlivesEveryNodeAndItsChildRuns(t *testing.T) {
 
 		b := c.start("b")
 		same(t, "a tick", b.tick().Succeeded, 1)
-		same(t, "outcomes", outcomes(append(b.runs("export"), b.runs("load")...)), []task.Outcome{task.Succeeded, task.Succeeded})
+		both := append(b.runs("export"), b.runs("load")...)
+		same(t, "outcomes", outcomes(both), []task.Outcome{task.Succeeded, task.Succeeded})
 		same(t, "output", b.output("export", 1), "done with ***")
 		key := callback[strings.LastIndex(callback, "-"):]
 		same(t, "the key is in a log", strings.Contains(a.Log()+door.Log(), key), false)
@@ -106,7 +107,8 @@ func TestOpenRunTimesOutIsRetriedAndCanBeCanceled(t *testing.T) {
 
 func TestAsyncTaskWithoutAPublicURLIsToldSoAtApply(t *testing.T) {
 	c := onSQLite(t)
-	file := c.write("tasks.yaml", `tasks: [{name: export, schedule: "@daily", http: {url: "http://127.0.0.1:1", async: true}}]`)
+	file := c.write("tasks.yaml",
+		`tasks: [{name: export, schedule: "@daily", http: {url: "http://127.0.0.1:1", async: true}}]`)
 	says(t, exits(t, 0, c.start("a").Command("apply", "-f", file)), "--public-url")
 }
 

@@ -500,7 +500,7 @@ type PingURL struct {
 
 // Problem RFC 9457, of type `about:blank`.
 type Problem struct {
-	// Detail The cause and the mend.
+	// Detail The cause and the fix.
 	Detail string  `json:"detail"`
 	Faults []Fault `json:"faults,omitempty,omitzero"`
 	Status int     `json:"status"`

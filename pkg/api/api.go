@@ -11,7 +11,8 @@ import (
 )
 
 //go:generate go run ./internal/specschema ../../openapi.yaml
-//go:generate go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0 -config codegen.yaml ../../openapi.yaml
+//go:generate -command codegen go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
+//go:generate codegen -config codegen.yaml ../../openapi.yaml
 
 // The API's own headers.
 const (

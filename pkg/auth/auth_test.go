@@ -55,7 +55,8 @@ func TestEnvironmentTokensHaveTheirRoles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for token, want := range map[string]auth.Role{first: auth.Admin, second: auth.Tick, "": "", first[:16]: "", first + "x": ""} {
+	roles := map[string]auth.Role{first: auth.Admin, second: auth.Tick, "": "", first[:16]: "", first + "x": ""}
+	for token, want := range roles {
 		if got, found := tokens.Match(token); got.Role != want || found != (want != "") {
 			t.Errorf("%q: got %q, %v; want %q", token, got.Role, found, want)
 		}

@@ -91,15 +91,15 @@ func ReadVariable(lookup func(string) (string, bool), name string) (string, erro
 // cleanToken drops what editors and echo put around a token, and refuses one
 // that is weak or that a header could not carry.
 func cleanToken(source, text string) (string, error) {
-	const mend = "make one with: openssl rand -hex 24"
+	const fix = "make one with: openssl rand -hex 24"
 	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	switch {
 	case token == "":
-		return "", fmt.Errorf("%s is empty; unset it, or %s", source, mend)
+		return "", fmt.Errorf("%s is empty; unset it, or %s", source, fix)
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", fmt.Errorf("%s must be one word of printable ASCII (in a file, saved as UTF-8); %s", source, mend)
+		return "", fmt.Errorf("%s must be one word of printable ASCII (in a file, saved as UTF-8); %s", source, fix)
 	case len(token) < MinTokenLength:
-		return "", fmt.Errorf("%s has %d characters and needs %d or more; %s", source, len(token), MinTokenLength, mend)
+		return "", fmt.Errorf("%s has %d characters and needs %d or more; %s", source, len(token), MinTokenLength, fix)
 	}
 	return token, nil
 }

@@ -73,7 +73,8 @@ func (d *draft) spec() (_ task.Spec, problems []task.Problem) {
 		}
 	}
 	// Validation would miss a command, whichever kind was chosen.
-	if main := d.kind.MainField(); !s.HasKind() && problems == nil {
+	if !s.HasKind() && problems == nil {
+		main := d.kind.MainField()
 		problems = []task.Problem{{Field: main.Path, Message: "is missing or empty; give one such as " + main.Example}}
 	}
 	s.Normalize()

@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// Escaping tells how to mend a password that broke its URL.
-const Escaping = "in a user name, password or option write @ as %40, / as %2F, ? as %3F, # as %23, & as %26 and % as %25"
+// Escaping tells how to fix a password that broke its URL.
+const Escaping = "in a user name, password or option write " +
+	"@ as %40, / as %2F, ? as %3F, # as %23, & as %26 and % as %25"
 
 const mask = "xxxxx"
 
@@ -36,7 +37,8 @@ type Parts struct {
 func Split(raw string) (Parts, error) {
 	scheme, rest, found := strings.Cut(strings.TrimSpace(raw), "://")
 	if !found || !schemePattern.MatchString(scheme) {
-		return Parts{}, errors.New("database URL: want postgres://user:password@host:port/name or mysql://user:password@host:port/name")
+		return Parts{}, errors.New("database URL: " +
+			"want postgres://user:password@host:port/name or mysql://user:password@host:port/name")
 	}
 	parts := Parts{Scheme: strings.ToLower(scheme)}
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
@@ -54,7 +56,8 @@ func Split(raw string) (Parts, error) {
 		}
 	}
 	if strings.ContainsAny(parts.Name, "=:") {
-		return Parts{}, errors.New("database URL: the database name holds = or :; put ? before the options, or write = as %3D and : as %3A")
+		return Parts{}, errors.New("database URL: the database name holds = or :; " +
+			"put ? before the options, or write = as %3D and : as %3A")
 	}
 	return parts, nil
 }

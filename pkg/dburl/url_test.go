@@ -48,14 +48,17 @@ func parse(raw string) (password, shown string, err error) {
 }
 
 func FuzzPasswordStaysHidden(f *testing.F) {
-	for _, middle := range []string{"", "@", "/", "#", "?", "%", "%zz", ":", " ", "&", "@x/", "@x?", "&x=", "\n", "[", "://", "é"} {
+	middles := []string{"", "@", "/", "#", "?", "%", "%zz", ":", " ", "&", "@x/", "@x?", "&x=", "\n", "[", "://", "é"}
+	for _, middle := range middles {
 		f.Add(middle)
 	}
 	f.Fuzz(func(t *testing.T, middle string) {
 		const mark = "zqzq"
 		password := mark + middle + mark
 		for _, scheme := range []string{"mysql", "postgres"} {
-			forms := []string{"%s://app:%s@db/shop", "%s://app:12%s@db/shop", "%s://app:%s@db:99999/shop?sslmode=wrong", "%s:app:%s@db"}
+			forms := []string{
+				"%s://app:%s@db/shop", "%s://app:12%s@db/shop", "%s://app:%s@db:99999/shop?sslmode=wrong", "%s:app:%s@db",
+			}
 			// A tail such as &host=x is a whole option, which nothing can tell
 			// from one that was meant.
 			if !strings.Contains(middle, "=") || middle == "&x=" {

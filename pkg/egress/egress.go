@@ -16,7 +16,8 @@ import (
 )
 
 // ErrRefused is in the chain of every error that the rule causes.
-var ErrRefused = errors.New("link-local and cloud metadata addresses are refused unless the node runs with --allow-link-local")
+var ErrRefused = errors.New("link-local and cloud metadata addresses are refused " +
+	"unless the node runs with --allow-link-local")
 
 var refused = []netip.Prefix{
 	netip.MustParsePrefix("169.254.0.0/16"),         // link-local: most clouds' metadata
@@ -100,7 +101,8 @@ func guardProxy(
 		}
 		addrs, err := lookup(req.Context(), "ip", req.URL.Hostname())
 		if err != nil {
-			return nil, fmt.Errorf("check the target before using the proxy (--allow-link-local leaves that to the proxy): %w", err)
+			return nil, fmt.Errorf("check the target before using the proxy "+
+				"(--allow-link-local leaves that to the proxy): %w", err)
 		}
 		if slices.ContainsFunc(addrs, isRefused) {
 			return nil, ErrRefused

@@ -10,7 +10,9 @@ import (
 
 // ReadPingBody keeps the body of a ping as its run's output. The key is masked, and
 // so are the secrets that the task's request carried.
-func (e *Engine) ReadPingBody(ctx context.Context, spec *task.Spec, key string, body io.Reader, into *task.Result) error {
+func (e *Engine) ReadPingBody(
+	ctx context.Context, spec *task.Spec, key string, body io.Reader, into *task.Result,
+) error {
 	secrets := e.secrets.ResolverContext(ctx)
 	secrets.Hide(key)
 	if request := spec.HTTP; request != nil {

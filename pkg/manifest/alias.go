@@ -27,7 +27,8 @@ func (d *decoder) follow(n *yaml.Node) *yaml.Node {
 	if cost > d.budget {
 		d.fail(n, "", "aliases repeat too much for a file of this size; share less through anchors, or split the file")
 	}
-	if d.budget -= cost; d.gaveUp() {
+	d.budget -= cost
+	if d.gaveUp() {
 		return &yaml.Node{Kind: target.Kind}
 	}
 	return target

@@ -119,7 +119,8 @@ func TestAnyValidTaskSurvivesARoundTrip(t *testing.T) {
 				},
 			} {
 				changed := spec
-				if change(&changed); changed.Validate() == nil {
+				change(&changed)
+				if changed.Validate() == nil {
 					spec = changed
 				}
 			}

@@ -125,8 +125,8 @@ func syntaxFault(text []byte, err *yaml.LoadError) *Fault {
 	case bytes.HasPrefix(line, []byte("```")):
 		return fileFault(err.Mark.Line, "this is a Markdown code fence; remove the lines that start with ```")
 	case says("unknown anchor") || err.ContextMsg == "while scanning an alias":
-		return fileFault(err.Mark.Line, `a value that starts with * refers to an anchor, and none of that name comes before it; `+
-			`put text in quotes, as in "*/5 * * * *"`)
+		return fileFault(err.Mark.Line, `a value that starts with * refers to an anchor, `+
+			`and none of that name comes before it; put text in quotes, as in "*/5 * * * *"`)
 	case says("cannot start any token"):
 		return fileFault(err.Mark.Line, `a value that starts with @, %% or a backtick needs quotes, as in "@every 5s"`)
 	case says("unknown escape") || says("hexadecimal") || says("escape code"):
@@ -168,7 +168,8 @@ func firstMatch(text []byte, pattern *regexp.Regexp, last int) int {
 
 func lineAt(text []byte, number int) []byte {
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return line
 		}
 	}

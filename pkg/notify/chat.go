@@ -40,7 +40,8 @@ func slackForm(m message, r *request) error {
 
 func weComForm(m message, r *request) error {
 	r.checkReply = checkCode("errcode", "errmsg")
-	return r.setJSON(object{"msgtype": "text", "text": object{"content": compose(m.events, chatLimit, tagBreaker.Replace)}})
+	text := compose(m.events, chatLimit, tagBreaker.Replace)
+	return r.setJSON(object{"msgtype": "text", "text": object{"content": text}})
 }
 
 // dingTalkForm is WeCom's with a signature in the URL.

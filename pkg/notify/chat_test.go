@@ -17,18 +17,21 @@ func TestChatBodies(t *testing.T) {
 	e := failure
 	e.Task, e.Detail = "<!channel>", "<at user_id=all>\n<@all> & [pay](here)"
 	const (
-		escaped = `"Tickrun: &lt;!channel&gt;#42 failed\n2027-03-01T12:00:00Z\n&lt;at user_id=all&gt; &lt;@all&gt; &amp; [pay](here)"`
-		broken  = `"Tickrun: ‹!channel›#42 failed\n2027-03-01T12:00:00Z\n‹at user_id=all› ‹@all› & [pay] (here)"`
+		escaped = `"Tickrun: &lt;!channel&gt;#42 failed\n2027-03-01T12:00:00Z\n` +
+			`&lt;at user_id=all&gt; &lt;@all&gt; &amp; [pay](here)"`
+		broken = `"Tickrun: ‹!channel›#42 failed\n2027-03-01T12:00:00Z\n‹at user_id=all› ‹@all› & [pay] (here)"`
 	)
 	for kind, want := range map[task.ChannelType]string{
-		task.ChannelSlack: `{"blocks":[{"text":{"emoji":false,"text":` + escaped + `,"type":"plain_text"},"type":"section"}],` +
+		task.ChannelSlack: `{"blocks":[{"text":{"emoji":false,"text":` + escaped +
+			`,"type":"plain_text"},"type":"section"}],` +
 			`"mrkdwn":false,"text":` + escaped + `,"unfurl_links":false,"unfurl_media":false}`,
 		task.ChannelDingTalk: `{"msgtype":"text","text":{"content":` + broken + `}}`,
 		task.ChannelWeCom:    `{"msgtype":"text","text":{"content":` + broken + `}}`,
 		task.ChannelFeishu:   `{"content":{"text":` + broken + `},"msg_type":"text"}`,
 	} {
 		got, body := deliver(t, task.Channel{Type: kind, URL: "/send?key=k"}, e)
-		if string(body) != want+"\n" || got.RequestURI != "/send?key=k" || got.Header.Get("Content-Type") != "application/json" {
+		isJSON := got.Header.Get("Content-Type") == "application/json"
+		if string(body) != want+"\n" || got.RequestURI != "/send?key=k" || !isJSON {
 			t.Errorf("%s: %s got\n%swant\n%s", kind, got.RequestURI, body, want)
 		}
 	}
@@ -48,7 +51,8 @@ func TestChatSignatures(t *testing.T) {
 		t.Errorf("DingTalk: got %s, %v", r.url.RawQuery, err)
 	}
 	err = feishuForm(m, r)
-	if !strings.Contains(string(r.body), `"sign":"5iSV9Pr3uPe5co6u1yZRRkYDEYGNySKiq4yfM953e9A=","timestamp":"1700000000"`) {
+	const signed = `"sign":"5iSV9Pr3uPe5co6u1yZRRkYDEYGNySKiq4yfM953e9A=","timestamp":"1700000000"`
+	if !strings.Contains(string(r.body), signed) {
 		t.Errorf("Feishu: got %s, %v", r.body, err)
 	}
 }
@@ -78,7 +82,8 @@ func TestLargestDigestFitsWeCom(t *testing.T) {
 	if err := json.Unmarshal(body, &got); err != nil {
 		t.Fatal(err)
 	}
-	if text := got.Text.Content; len(text) > 2048 || !strings.HasPrefix(text, "Tickrun: 10000 failed\n2027-03-01T12:00:00Z task-0#42 failed") {
+	const opening = "Tickrun: 10000 failed\n2027-03-01T12:00:00Z task-0#42 failed"
+	if text := got.Text.Content; len(text) > 2048 || !strings.HasPrefix(text, opening) {
 		t.Errorf("got %d bytes: %s", len(text), text)
 	}
 }

@@ -114,7 +114,8 @@ func mailForm(m message) (*mail.Msg, error) {
 func (s *Sender) mailClient(ctx context.Context, m message) (*mail.Client, error) {
 	server, err := url.Parse(strings.TrimSpace(m.channel.URL))
 	if err != nil || server.Hostname() == "" || mailPorts[server.Scheme] == "" || server.User != nil {
-		return nil, errors.New("the URL is malformed; want smtp://host:587 or smtps://host:465, with the login in username and password")
+		return nil, errors.New("the URL is malformed; want smtp://host:587 or smtps://host:465, " +
+			"with the login in username and password")
 	}
 	host := server.Hostname()
 	address := net.JoinHostPort(host, cmp.Or(server.Port(), mailPorts[server.Scheme]))
@@ -140,8 +141,11 @@ func (s *Sender) mailClient(ctx context.Context, m message) (*mail.Client, error
 		}
 		return bounded, nil
 	}
-	options := []mail.Option{mail.WithDialContextFunc(dial), mail.WithTLSPolicy(policy), mail.WithTLSConfig(tlsConfig), mail.WithoutNoop()}
-	if user, password := m.channel.Username, m.channel.Password; user != "" {
+	options := []mail.Option{
+		mail.WithDialContextFunc(dial), mail.WithTLSPolicy(policy), mail.WithTLSConfig(tlsConfig), mail.WithoutNoop(),
+	}
+	user, password := m.channel.Username, m.channel.Password
+	if user != "" {
 		m.hidden.Hide(inBase64("\x00" + user + "\x00" + password))
 		m.hidden.Hide(inBase64(password))
 		// The policy has already ruled out plain text anywhere but on loopback.

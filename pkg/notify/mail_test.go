@@ -34,7 +34,8 @@ type postOffice struct {
 
 func mailTo(url string) task.Channel {
 	return task.Channel{
-		Type: task.ChannelMail, URL: url, From: "Tickrun <cron@example.com>", To: []string{"ann@example.com", "bo@example.com"},
+		Type: task.ChannelMail, URL: url,
+		From: "Tickrun <cron@example.com>", To: []string{"ann@example.com", "bo@example.com"},
 		Username: "cron", Password: "zqzq-password",
 	}
 }
@@ -136,9 +137,11 @@ func TestMailIsEncryptedExceptOnLoopback(t *testing.T) {
 		"plain loopback":       {"smtp://[::1]:25", postOffice{}, "[::1]:25", ""},
 		"self-signed loopback": {"smtp://localhost:25", postOffice{startTLS: true, untrusted: true}, "localhost:25", ""},
 		"no STARTTLS":          {"smtp://example.com:25", postOffice{}, "example.com:25", "does not support STARTTLS"},
-		"unknown authority":    {"smtp://example.com", postOffice{startTLS: true, untrusted: true}, "example.com:587", "unknown authority"},
-		"another's name":       {"smtps://example.net", postOffice{implicitTLS: true}, "example.net:465", "not example.net"},
-		"login in the URL":     {"smtp://a:b@example.com", postOffice{}, "", "username and password"},
+		"unknown authority": {
+			"smtp://example.com", postOffice{startTLS: true, untrusted: true}, "example.com:587", "unknown authority",
+		},
+		"another's name":   {"smtps://example.net", postOffice{implicitTLS: true}, "example.net:465", "not example.net"},
+		"login in the URL": {"smtp://a:b@example.com", postOffice{}, "", "username and password"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -149,7 +152,8 @@ func TestMailIsEncryptedExceptOnLoopback(t *testing.T) {
 			}
 			loggedIn := strings.Contains(o.commands, "AUTH PLAIN "+inBase64("\x00cron\x00zqzq-password"))
 			if c.refusal != "" {
-				if wantError(t, err, c.refusal); loggedIn || o.letter != "" {
+				wantError(t, err, c.refusal)
+				if loggedIn || o.letter != "" {
 					t.Errorf("the server got:\n%s", o.commands)
 				}
 			} else if err != nil || !loggedIn || o.letter == "" || o.encrypted != (o.startTLS || o.implicitTLS) {
@@ -169,7 +173,8 @@ func TestUsersTextStaysOutOfMailHeaders(t *testing.T) {
 	if err := o.receive(t, ch, e); err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(o.commands, "MAIL FROM:<cron@example.com>\nRCPT TO:<ann@example.com>\nRCPT TO:<cy@example.com>\nDATA\n") ||
+	const envelope = "MAIL FROM:<cron@example.com>\nRCPT TO:<ann@example.com>\nRCPT TO:<cy@example.com>\nDATA\n"
+	if !strings.Contains(o.commands, envelope) ||
 		strings.Contains(o.commands, "eve") || strings.Contains(o.commands, "AUTH") || ch.To[1] != "${secret:WHO}" {
 		t.Errorf("to %v:\n%s", ch.To, o.commands)
 	}
@@ -180,7 +185,8 @@ func TestUsersTextStaysOutOfMailHeaders(t *testing.T) {
 	subject, _ := new(mime.WordDecoder).DecodeHeader(letter.Header.Get("Subject"))
 	body, _ := io.ReadAll(quotedprintable.NewReader(letter.Body))
 	if subject != "Tickrun: 备份  Bcc: eve@example.com = ?utf-8?q?x?=#42 failed" || letter.Header.Get("Bcc") != "" ||
-		letter.Header.Get("Message-Id") != "<msg_1@example.com>" || !strings.Contains(string(body), "\n.  RCPT TO:<eve@example.com>") {
+		letter.Header.Get("Message-Id") != "<msg_1@example.com>" ||
+		!strings.Contains(string(body), "\n.  RCPT TO:<eve@example.com>") {
 		t.Errorf("subject %q in:\n%s", subject, o.letter)
 	}
 
@@ -193,7 +199,8 @@ func TestMailRefusals(t *testing.T) {
 	ch := mailTo("smtp://localhost")
 	wantError(t, (&postOffice{refuse: "AUTH"}).receive(t, ch, failure), "no: AUTH PLAIN ***")
 	wantError(t, (&postOffice{refuse: "RCPT"}).receive(t, ch, failure), "no: RCPT TO:<ann@example.com>")
-	if err := (&postOffice{endless: true}).receive(t, ch, failure); err == nil || strings.Contains(err.Error(), "no answer") {
+	endless := &postOffice{endless: true}
+	if err := endless.receive(t, ch, failure); err == nil || strings.Contains(err.Error(), "no answer") {
 		t.Errorf("an endless greeting was read to the end: %v", err)
 	}
 	if err := (&postOffice{refuse: "QUIT"}).receive(t, ch, failure); err != nil {

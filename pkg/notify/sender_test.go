@@ -17,7 +17,9 @@ import (
 
 var (
 	noon    = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
-	failure = task.Event{Kind: task.EventFailure, Task: "backup", At: noon, Number: 42, Outcome: task.Failed, Detail: "exit status 1"}
+	failure = task.Event{
+		Kind: task.EventFailure, Task: "backup", At: noon, Number: 42, Outcome: task.Failed, Detail: "exit status 1",
+	}
 )
 
 // allIsWell is every chat service's success but Slack's.
@@ -107,7 +109,8 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	second := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the second server got a request") })
 	first := serve(t, http.RedirectHandler(second, http.StatusTemporaryRedirect).ServeHTTP)
-	wantError(t, send(newSender(), task.Channel{Type: task.ChannelWebhook, URL: first}, failure), "redirects are not followed")
+	redirecting := task.Channel{Type: task.ChannelWebhook, URL: first}
+	wantError(t, send(newSender(), redirecting, failure), "redirects are not followed")
 	wantError(t, newSender().Ping(t.Context(), first), "redirects are not followed")
 }
 
@@ -119,7 +122,8 @@ func TestEndlessReplyIsCutShort(t *testing.T) {
 		}
 	})
 	err := send(newSender(), task.Channel{Type: task.ChannelFeishu, URL: url}, failure)
-	if wantError(t, err, "é…"); len(err.Error()) > maxError {
+	wantError(t, err, "é…")
+	if len(err.Error()) > maxError {
 		t.Errorf("the error has %d bytes", len(err.Error()))
 	}
 	if err := send(newSender(), task.Channel{Type: task.ChannelWebhook, URL: url}, failure); err != nil {

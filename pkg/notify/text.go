@@ -113,7 +113,8 @@ func compose(events []task.Event, limit int, escape func(string) string) string 
 	for _, i := range inTurns(events) {
 		e := events[i]
 		line := "\n" + stamp(e) + " " + escape(sentence(e)+detail(e, ": ", maxDigestDetail))
-		if room -= len(line); room < 0 {
+		room -= len(line)
+		if room < 0 {
 			break
 		}
 		lines[i] = line

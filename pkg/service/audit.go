@@ -14,9 +14,12 @@ func (s *Service) ListAudit(ctx context.Context, c Caller, params api.ListAuditP
 		if err != nil {
 			return err
 		}
-		entries, next, err := tx.SearchAudit(store.AuditFilter{Subject: params.Target, Actor: params.Actor}, params.Cursor, limit)
+		filter := store.AuditFilter{Subject: params.Target, Actor: params.Actor}
+		entries, next, err := tx.SearchAudit(filter, params.Cursor, limit)
 		page = api.AuditPage{NextCursor: next, Entries: convert(entries, func(e store.AuditEntry) api.AuditEntry {
-			return api.AuditEntry{ID: e.ID, At: e.At.Std(), Actor: e.Actor, Action: e.Action, Target: e.Subject, Detail: e.Detail}
+			return api.AuditEntry{
+				ID: e.ID, At: e.At.Std(), Actor: e.Actor, Action: e.Action, Target: e.Subject, Detail: e.Detail,
+			}
 		})}
 		return err
 	})

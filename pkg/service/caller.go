@@ -24,7 +24,8 @@ type Caller struct {
 // Require refuses a caller whose role is too low.
 func (c Caller) Require(need auth.Role) error {
 	if !c.Role.Allows(need) {
-		return api.NewProblem(http.StatusForbidden, "this needs the %s role, and token %s has the %s role", need, c.Name, c.Role)
+		return api.NewProblem(http.StatusForbidden,
+			"this needs the %s role, and token %s has the %s role", need, c.Name, c.Role)
 	}
 	return nil
 }
@@ -68,7 +69,8 @@ func namedCaller(tx *store.Tx, hash string) (Caller, error) {
 		return Caller{}, err
 	}
 	if token.ExpiresAt <= tx.Now {
-		return Caller{}, unauthorized("token %s expired at %s; ask an admin for a new one", token.Name, token.ExpiresAt.Std().Format(time.RFC3339))
+		expired := token.ExpiresAt.Std().Format(time.RFC3339)
+		return Caller{}, unauthorized("token %s expired at %s; ask an admin for a new one", token.Name, expired)
 	}
 	return Caller{Name: token.Name, Role: auth.Role(token.Role), hash: hash}, nil
 }

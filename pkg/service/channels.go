@@ -30,7 +30,9 @@ func (s *Service) TestChannel(ctx context.Context, c Caller, name string) error 
 		if err != nil {
 			return err
 		}
-		if channel, event.At = byName(channels, channelName)[name], tx.Now.Std(); channel == nil {
+		event.At = tx.Now.Std()
+		channel = byName(channels, channelName)[name]
+		if channel == nil {
 			return notFound("there is no channel %s", task.Quote(name))
 		}
 		return tx.Audit(c.did("channel.test", name, ""))

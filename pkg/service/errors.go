@@ -38,7 +38,8 @@ func (s *Service) Explain(ctx context.Context, err error) *api.Problem {
 	case errors.Is(err, engine.ErrBusy):
 		return api.NewProblem(http.StatusTooManyRequests, "%v; tick less often", engine.ErrBusy)
 	case errors.Is(err, store.ErrInDoubt):
-		problem = api.NewProblem(http.StatusServiceUnavailable, "the database went away while committing, so the change may or may not have been made; look before trying again")
+		problem = api.NewProblem(http.StatusServiceUnavailable, "the database went away while committing, "+
+			"so the change may or may not have been made; look before trying again")
 	case errors.Is(err, store.ErrUnavailable):
 		problem = api.NewProblem(http.StatusServiceUnavailable,
 			"%v; try again shortly, or see the node's log", store.Public(err))
@@ -93,7 +94,8 @@ func apiFault(f task.Fault) api.Fault {
 }
 
 func fault(section string, index int, name, field, format string, args ...any) task.Fault {
-	return task.Fault{Section: section, Index: index, Name: name, Problem: task.Problem{Field: field, Message: fmt.Sprintf(format, args...)}}
+	problem := task.Problem{Field: field, Message: fmt.Sprintf(format, args...)}
+	return task.Fault{Section: section, Index: index, Name: name, Problem: problem}
 }
 
 // Bounds of every list in a reply.

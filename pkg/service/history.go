@@ -57,7 +57,9 @@ type Output struct {
 }
 
 // GetRunOutput returns what a run wrote after params.Offset.
-func (s *Service) GetRunOutput(ctx context.Context, c Caller, name string, number int64, params api.GetRunOutputParams) (output Output, err error) {
+func (s *Service) GetRunOutput(
+	ctx context.Context, c Caller, name string, number int64, params api.GetRunOutputParams,
+) (output Output, err error) {
 	err = s.viewPolled(ctx, c, func(tx *store.Tx) error {
 		if params.Offset < 0 {
 			return badRequest("offset is %d; give 0, or the last reply's %s", params.Offset, api.NextOffsetHeader)

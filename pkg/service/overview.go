@@ -42,8 +42,10 @@ func (s *Service) Overview(ctx context.Context, c Caller, limit int) (o Overview
 			count  int
 			params api.ListTasksParams
 		}{
-			{&o.Failing, counts.Failed, api.ListTasksParams{Status: api.TaskStatusFailed, Sort: api.TaskSortLastRun, Limit: limit}},
-			{&o.Running, counts.Running, api.ListTasksParams{Status: api.TaskStatusRunning, Sort: api.TaskSortNextRun, Limit: limit}},
+			{&o.Failing, counts.Failed,
+				api.ListTasksParams{Status: api.TaskStatusFailed, Sort: api.TaskSortLastRun, Limit: limit}},
+			{&o.Running, counts.Running,
+				api.ListTasksParams{Status: api.TaskStatusRunning, Sort: api.TaskSortNextRun, Limit: limit}},
 			{&o.Overdue, counts.Overdue, api.ListTasksParams{Overdue: true, Sort: api.TaskSortNextRun, Limit: limit}},
 			// Running tasks come first in this order, and are dropped below.
 			{&o.Next, counts.Total, api.ListTasksParams{Sort: api.TaskSortNextRun, Limit: min(limit+counts.Running, maxPage)}},

@@ -17,7 +17,9 @@ import (
 const maxReasonLength = 500
 
 // PauseTask stops a task's slots until it is resumed or the pause ends.
-func (s *Service) PauseTask(ctx context.Context, c Caller, name string, request api.PauseRequest) (t api.Task, err error) {
+func (s *Service) PauseTask(
+	ctx context.Context, c Caller, name string, request api.PauseRequest,
+) (t api.Task, err error) {
 	err = s.update(ctx, c, auth.Operator, func(tx *store.Tx) error {
 		_, err := pause(tx, c, api.BulkPauseRequest{Names: []string{name}, For: request.For, Reason: request.Reason})
 		if err == nil {
@@ -29,7 +31,9 @@ func (s *Service) PauseTask(ctx context.Context, c Caller, name string, request 
 }
 
 // PauseTasks pauses the named tasks, those with a tag, or all.
-func (s *Service) PauseTasks(ctx context.Context, c Caller, request api.BulkPauseRequest) (paused api.BulkPaused, err error) {
+func (s *Service) PauseTasks(
+	ctx context.Context, c Caller, request api.BulkPauseRequest,
+) (paused api.BulkPaused, err error) {
 	err = s.define(ctx, c, auth.Operator, func(tx *store.Tx) error {
 		paused, err = pause(tx, c, request)
 		return err
@@ -39,14 +43,16 @@ func (s *Service) PauseTasks(ctx context.Context, c Caller, request api.BulkPaus
 
 func pause(tx *store.Tx, c Caller, request api.BulkPauseRequest) (paused api.BulkPaused, err error) {
 	reason := strings.TrimSpace(request.Reason)
-	if utf8.RuneCountInString(reason) > maxReasonLength || !utf8.ValidString(reason) || strings.ContainsFunc(reason, unicode.IsControl) {
+	isOneLine := utf8.ValidString(reason) && !strings.ContainsFunc(reason, unicode.IsControl)
+	if !isOneLine || utf8.RuneCountInString(reason) > maxReasonLength {
 		return paused, badRequest("reason must be one line of text, of at most %d characters", maxReasonLength)
 	}
 	until, detail := endAfter(tx.Now, request.For), strings.TrimSuffix(lasting(request.For)+": "+reason, ": ")
 	paused.Until = instant(until)
 
 	var entries []store.AuditEntry
-	err = changeSelected(tx, api.Selection{Names: request.Names, Tag: request.Tag, All: request.All}, func(t *task.Task) bool {
+	selection := api.Selection{Names: request.Names, Tag: request.Tag, All: request.All}
+	err = changeSelected(tx, selection, func(t *task.Task) bool {
 		paused.Count++
 		if request.All {
 			t.Hold(tx.Now, until, c.Name, reason)
@@ -76,7 +82,9 @@ func (s *Service) ResumeTask(ctx context.Context, c Caller, name string) (api.Re
 }
 
 // ResumeTasks resumes the named tasks or those with a tag, or lifts the pause of all.
-func (s *Service) ResumeTasks(ctx context.Context, c Caller, selection api.Selection) (resumed api.BulkResumed, err error) {
+func (s *Service) ResumeTasks(
+	ctx context.Context, c Caller, selection api.Selection,
+) (resumed api.BulkResumed, err error) {
 	lift := (*task.Task).Resume
 	if selection.All {
 		lift = (*task.Task).Release

@@ -72,7 +72,8 @@ func (s *Service) Ping(ctx context.Context, key, signal string, body io.Reader) 
 
 func applyPing(tx *store.Tx, seen *task.Task, number int64, ping task.Ping) (ignored string, err error) {
 	// A run whose time is up ends first, whether or not a sweep has come by.
-	if err := tx.Change([]int64{seen.ID}, func(t *task.Task) (bool, error) { return t.HasExpired(tx.Now), nil }); err != nil {
+	hasExpired := func(t *task.Task) (bool, error) { return t.HasExpired(tx.Now), nil }
+	if err := tx.Change([]int64{seen.ID}, hasExpired); err != nil {
 		return "", err
 	}
 	err = tx.Change([]int64{seen.ID}, func(t *task.Task) (bool, error) {

@@ -91,7 +91,9 @@ func (s *Service) define(ctx context.Context, c Caller, need auth.Role, change f
 
 // operate is an operator's action on one task. The rule returns the detail of
 // its audit entry.
-func (s *Service) operate(ctx context.Context, c Caller, action, name string, rule func(now task.Time, t *task.Task) (string, error)) (saved *task.Task, err error) {
+func (s *Service) operate(
+	ctx context.Context, c Caller, action, name string, rule func(now task.Time, t *task.Task) (string, error),
+) (saved *task.Task, err error) {
 	err = s.update(ctx, c, auth.Operator, func(tx *store.Tx) (err error) {
 		var detail string
 		saved, err = tx.ChangeTask(name, func(t *task.Task) (err error) {

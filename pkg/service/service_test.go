@@ -51,7 +51,8 @@ func statusOf(err error) int {
 func TestEveryActionNeedsTheRoleThatTheAPIStates(t *testing.T) {
 	t.Parallel()
 	needs := map[string]auth.Role{
-		"Overview": auth.Read, "NextSlots": auth.Read, "FollowRun": auth.Read, "RequestRun": auth.Operator, "ServeRun": auth.Operator,
+		"Overview": auth.Read, "NextSlots": auth.Read, "FollowRun": auth.Read,
+		"RequestRun": auth.Operator, "ServeRun": auth.Operator,
 		"Scrape": auth.Read, "Troubles": auth.Read,
 	}
 	for _, item := range must(openapi3.NewLoader().LoadFromData(tickrun.OpenAPI)).Paths.Map() {
@@ -101,7 +102,8 @@ func TestOverviewShowsWhatFailedAndWhatIsNext(t *testing.T) {
 	for _, hour := range o.Hours {
 		runs, failures = runs+hour.Runs, failures+hour.Failures
 	}
-	if len(o.Failing) != 1 || len(o.Running) != 0 || len(o.Next) != 2 || o.Next[0].Name != "sooner" || runs != 1 || failures != 1 {
+	if len(o.Failing) != 1 || len(o.Running) != 0 || len(o.Next) != 2 || o.Next[0].Name != "sooner" ||
+		runs != 1 || failures != 1 {
 		t.Errorf("got %+v", o)
 	}
 	if slots := must(n.NextSlots(ctx, admin, "sooner", 3)); len(slots) != 1 || slots[0].Year() != 2200 {
@@ -113,8 +115,9 @@ func manyTasks(count int) task.Definitions {
 	defs := task.Definitions{Tasks: make([]task.Spec, count)}
 	for i := range defs.Tasks {
 		defs.Tasks[i] = task.Spec{
-			Name: fmt.Sprintf("task-%06d", i), Schedule: fmt.Sprintf("%d %d * * *", i%60, i%24), Timeout: task.Duration(time.Minute),
-			HTTP: &task.HTTP{Method: "POST", URL: fmt.Sprint("https://shop.example/jobs/", i)},
+			Name: fmt.Sprintf("task-%06d", i), Schedule: fmt.Sprintf("%d %d * * *", i%60, i%24),
+			Timeout: task.Duration(time.Minute),
+			HTTP:    &task.HTTP{Method: "POST", URL: fmt.Sprint("https://shop.example/jobs/", i)},
 		}
 	}
 	return defs

@@ -105,7 +105,8 @@ func (k sessionKind) issue(tx *store.Tx, c Caller) (Session, error) {
 	if c.static != nil {
 		token = c.static.Bind(secret)
 	}
-	return Session{secret, expires.Std()}, tx.AddSession(store.Session{Hash: auth.Hash(secret), Kind: k.name, Token: token, ExpiresAt: expires})
+	stored := store.Session{Hash: auth.Hash(secret), Kind: k.name, Token: token, ExpiresAt: expires}
+	return Session{secret, expires.Std()}, tx.AddSession(stored)
 }
 
 // holder checks the token again each time: a session has no rights of its own.

@@ -49,7 +49,8 @@ func TestSessionHoldsOnEveryNodeAndEndsWithItsToken(t *testing.T) {
 		}
 		must(a.CreateToken(ctx, admin, request))
 		wantEnded(t, b, named.Secret, "revoked, and its name used again")
-		wantEnded(t, servicetest.Start(t, url, servicetest.Options{AdminToken: "a-new-admin-token"}), static.Secret, "TICKRUN_TOKEN changed")
+		restarted := servicetest.Start(t, url, servicetest.Options{AdminToken: "a-new-admin-token"})
+		wantEnded(t, restarted, static.Secret, "TICKRUN_TOKEN changed")
 		if err := a.SignOut(ctx, static.Secret); err != nil {
 			t.Fatal(err)
 		}
@@ -86,14 +87,16 @@ func TestSignInCodeWorksOnceOnAnyNode(t *testing.T) {
 func TestCodesSessionsAndTokensExpire(t *testing.T) {
 	t.Parallel()
 	n, ctx := start(t), t.Context()
-	token := must(n.CreateToken(ctx, admin, api.TokenRequest{Name: "guest", Role: auth.Read, ExpiresIn: task.Duration(time.Hour)})).Token
+	request := api.TokenRequest{Name: "guest", Role: auth.Read, ExpiresIn: task.Duration(time.Hour)}
+	token := must(n.CreateToken(ctx, admin, request)).Token
 	code, guest, static := newCode(t, n), must(n.SignIn(ctx, token)), must(n.SignIn(ctx, servicetest.ReadToken))
 
 	n.Advance(time.Hour)
 	if _, err := n.RedeemSignInCode(ctx, code); statusOf(err) != http.StatusUnauthorized {
 		t.Errorf("old code: got %v", err)
 	}
-	if _, err := n.Authenticate(ctx, token); statusOf(err) != http.StatusUnauthorized || !strings.Contains(err.Error(), "expired") {
+	_, err := n.Authenticate(ctx, token)
+	if statusOf(err) != http.StatusUnauthorized || !strings.Contains(err.Error(), "expired") {
 		t.Errorf("old token: got %v", err)
 	}
 	wantEnded(t, n, guest.Secret, "its token expired")

@@ -21,7 +21,8 @@ func (s *Service) Tick(ctx context.Context, c Caller, params api.TickParams) (ap
 		return api.TickResult{}, err
 	}
 	if window != nil && *window > engine.MaxWindow {
-		return api.TickResult{}, badRequest("window is %s; give at most %s, or start trigger with --self-tick", params.Window, task.Duration(engine.MaxWindow))
+		return api.TickResult{}, badRequest("window is %s; give at most %s, or start trigger with --self-tick",
+			params.Window, task.Duration(engine.MaxWindow))
 	}
 	tick, err := s.engine.Tick(context.WithoutCancel(ctx), window)
 	if err != nil || !waits(params.Wait) {

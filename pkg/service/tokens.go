@@ -18,11 +18,14 @@ var (
 )
 
 // CreateToken makes a named token and returns its secret, this once.
-func (s *Service) CreateToken(ctx context.Context, c Caller, request api.TokenRequest) (created api.NewToken, err error) {
+func (s *Service) CreateToken(
+	ctx context.Context, c Caller, request api.TokenRequest,
+) (created api.NewToken, err error) {
 	secret := auth.NewNamedToken()
 	err = s.define(ctx, c, auth.Admin, func(tx *store.Tx) error {
 		if !tokenName.MatchString(request.Name) {
-			return badRequest("%s cannot name a token; use up to 120 letters and digits, with spaces and _ . @ - between them", task.Quote(request.Name))
+			return badRequest("%s cannot name a token; "+
+				"use up to 120 letters and digits, with spaces and _ . @ - between them", task.Quote(request.Name))
 		}
 		if reservedName.MatchString(request.Name) {
 			return badRequest("%q is reserved for a node's own tokens; choose another name", request.Name)
@@ -58,7 +61,10 @@ func (s *Service) ListTokens(ctx context.Context, c Caller) (list api.TokenList,
 	err = s.view(ctx, c, auth.Admin, func(tx *store.Tx) error {
 		tokens, err := tx.Tokens()
 		list.Tokens = convert(tokens, func(t store.Token) api.Token {
-			return api.Token{Name: t.Name, Role: auth.Role(t.Role), CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt.Std(), ExpiresAt: instant(t.ExpiresAt)}
+			return api.Token{
+				Name: t.Name, Role: auth.Role(t.Role),
+				CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt.Std(), ExpiresAt: instant(t.ExpiresAt),
+			}
 		})
 		return err
 	})

@@ -56,7 +56,8 @@ func (tx *Tx) claimableFrom(f *ClaimFilter, until task.Time, skip passOver) (str
 	}
 	if f.Deadline != 0 {
 		const timeout = "CASE s.timeout_ms WHEN 0 THEN ? ELSE s.timeout_ms END"
-		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END", f.DefaultTimeout.Milliseconds(), f.Deadline, tx.Now, tx.Now)
+		w.and(timeout+" <= ? - CASE WHEN s.due_at > ? THEN s.due_at ELSE ? END",
+			f.DefaultTimeout.Milliseconds(), f.Deadline, tx.Now, tx.Now)
 	}
 	if len(skip.groups) > 0 {
 		w.and("NOT (s.group_name IN (?))", slices.Collect(maps.Keys(skip.groups)))
@@ -80,7 +81,9 @@ type Claimed struct {
 // Claim takes up to limit due tasks for the holder, oldest first, passing over
 // those that another node has locked. With ErrInDoubt it still returns the
 // tasks: the caller must Confirm them before it starts any, or claims again.
-func (s *Store) Claim(ctx context.Context, holder task.Holder, filter ClaimFilter, limit int) (claimed Claimed, err error) {
+func (s *Store) Claim(
+	ctx context.Context, holder task.Holder, filter ClaimFilter, limit int,
+) (claimed Claimed, err error) {
 	err = s.Update(ctx, func(tx *Tx) error {
 		claimed = Claimed{Clock: tx.clock()}
 		if err := tx.mayClaim(); err != nil {

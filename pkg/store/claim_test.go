@@ -97,7 +97,8 @@ func TestUnreadableTasksAreFlaggedAndOthersRun(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.due(minutely("garbled"), minutely("zone"), minutely("state"), minutely("fine"))
 		f.sql("UPDATE tickrun_tasks SET spec = '{oops' WHERE name = 'garbled'")
-		f.sql(`UPDATE tickrun_tasks SET spec = ? WHERE name = 'zone'`, `{"name":"zone","command":"true","schedule":"* * * * *","timezone":"Mars/Base"}`)
+		f.sql(`UPDATE tickrun_tasks SET spec = ? WHERE name = 'zone'`,
+			`{"name":"zone","command":"true","schedule":"* * * * *","timezone":"Mars/Base"}`)
 		f.sql("UPDATE tickrun_states SET state = 'oops' WHERE id = ?", f.task("state").ID)
 
 		want(t, "claimed", names(f.claim()), "[fine]")
@@ -112,7 +113,7 @@ func TestUnreadableTasksAreFlaggedAndOthersRun(t *testing.T) {
 
 		f.define(minutely("garbled"))
 		f.advance(time.Minute)
-		want(t, "claimed once mended", names(f.claim()), "[garbled]")
+		want(t, "claimed once fixed", names(f.claim()), "[garbled]")
 	})
 }
 
@@ -154,7 +155,7 @@ func TestGroupLimitHoldsAndHidesNoOtherTask(t *testing.T) {
 func TestRecordMakesChildrenDue(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		load := task.Spec{Name: "load", Command: "true", After: []string{"a", "b"}}
-		f.due(load, task.Spec{Name: "mend", Command: "true", AfterFailure: []string{"a"}}, minutely("a"), minutely("b"))
+		f.due(load, task.Spec{Name: "repair", Command: "true", AfterFailure: []string{"a"}}, minutely("a"), minutely("b"))
 		parents := f.claim()
 		want(t, "after one parent", f.record(task.Succeeded, parents[0]).FollowOn, "[]")
 
@@ -163,14 +164,15 @@ func TestRecordMakesChildrenDue(t *testing.T) {
 		f.define(changed) // the chain and its progress stay
 		want(t, "after both", f.record(task.Succeeded, parents[1]).FollowOn, "[1]")
 		want(t, "claimed", names(f.claim()), "[load]")
-		want(t, "children", view(f, func(tx *Tx) ([]string, error) { return tx.Children("a") }), "[load mend]")
+		want(t, "children", view(f, func(tx *Tx) ([]string, error) { return tx.Children("a") }), "[load repair]")
 		want(t, "chains", len(view(f, (*Tx).Chains)), "2")
 	})
 }
 
 func TestClaimInDoubtIsConfirmedBehindItsCommit(t *testing.T) {
 	t.Parallel()
-	for name, database := range map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL} {
+	servers := map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL}
+	for name, database := range servers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			proxy, err := databases.NewProxy(database(t))

@@ -52,7 +52,9 @@ func (tx *Tx) AllSpecs(expected map[string]*task.Spec) ([]StoredSpec, error) {
 	return tx.appendSpecs(nil, expected, "ORDER BY name")
 }
 
-func (tx *Tx) appendSpecs(specs []StoredSpec, expected map[string]*task.Spec, rest string, args ...any) ([]StoredSpec, error) {
+func (tx *Tx) appendSpecs(
+	specs []StoredSpec, expected map[string]*task.Spec, rest string, args ...any,
+) ([]StoredSpec, error) {
 	var id, version int64
 	var name, text string
 	query := "SELECT id, spec_version, name, spec FROM tickrun_tasks WHERE spec <> '' " + rest
@@ -105,7 +107,9 @@ func (tx *Tx) Define(specs []task.Spec) error {
 			fresh = append(fresh, &specs[i])
 		}
 	}
-	err = tx.Change(slices.Collect(maps.Keys(existing)), func(t *task.Task) (bool, error) { return define(t, existing[t.ID]), nil })
+	err = tx.Change(slices.Collect(maps.Keys(existing)), func(t *task.Task) (bool, error) {
+		return define(t, existing[t.ID]), nil
+	})
 	if err != nil {
 		return err
 	}

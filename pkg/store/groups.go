@@ -8,12 +8,14 @@ import (
 
 // Groups returns the declared groups, by name.
 func (tx *Tx) Groups() ([]task.Group, error) {
-	return collect(tx, func(g *task.Group) []any { return []any{&g.Name, &g.Limit} }, "SELECT name, run_limit FROM tickrun_groups ORDER BY name")
+	return collect(tx, func(g *task.Group) []any { return []any{&g.Name, &g.Limit} },
+		"SELECT name, run_limit FROM tickrun_groups ORDER BY name")
 }
 
 // PutGroup declares a group or changes its limit. It needs LockDefinitions.
 func (tx *Tx) PutGroup(g task.Group) error {
-	return tx.exec("INSERT INTO tickrun_groups (name, run_limit) VALUES (?, ?) "+tx.traits.onConflict+" run_limit = ?", g.Name, g.Limit, g.Limit)
+	const insert = "INSERT INTO tickrun_groups (name, run_limit) VALUES (?, ?) "
+	return tx.exec(insert+tx.traits.onConflict+" run_limit = ?", g.Name, g.Limit, g.Limit)
 }
 
 // DeleteGroup takes a group back to the default limit. It needs LockDefinitions.
@@ -26,7 +28,8 @@ func (tx *Tx) fullGroups() (map[string]int, error) {
 	full := map[string]int{}
 	var name string
 	var limit int
-	return full, tx.rows(`SELECT s.group_name, COALESCE(MAX(g.run_limit), ?) FROM tickrun_seats s LEFT JOIN tickrun_groups g ON g.name = s.group_name
+	return full, tx.rows(`SELECT s.group_name, COALESCE(MAX(g.run_limit), ?)
+		FROM tickrun_seats s LEFT JOIN tickrun_groups g ON g.name = s.group_name
 		GROUP BY s.group_name HAVING COUNT(*) >= COALESCE(MAX(g.run_limit), ?)`,
 		[]any{task.DefaultGroupLimit, task.DefaultGroupLimit}, []any{&name, &limit}, func() error {
 			full[name] = limit
@@ -54,14 +57,16 @@ func (tx *Tx) vacancies(tasks []*task.Task) (map[string]int, error) {
 	}
 	var name string
 	var n int
-	err := tx.rows("SELECT name, run_limit FROM tickrun_groups WHERE name IN (?)", []any{names}, []any{&name, &n}, func() error {
+	const limits = "SELECT name, run_limit FROM tickrun_groups WHERE name IN (?)"
+	err := tx.rows(limits, []any{names}, []any{&name, &n}, func() error {
 		free[name] = n
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return free, tx.rows("SELECT group_name, COUNT(*) FROM tickrun_seats WHERE group_name IN (?) GROUP BY group_name", []any{names}, []any{&name, &n}, func() error {
+	const taken = "SELECT group_name, COUNT(*) FROM tickrun_seats WHERE group_name IN (?) GROUP BY group_name"
+	return free, tx.rows(taken, []any{names}, []any{&name, &n}, func() error {
 		free[name] -= n
 		return nil
 	})

@@ -26,7 +26,8 @@ func (s *Store) Share(ctx context.Context, progress []Progress) error {
 				}
 			}
 			if p.Shared > 0 && p.Output.Size > 2*task.OutputEdge {
-				err := tx.exec("DELETE FROM tickrun_live WHERE task_id = ? AND number = ? AND start_offset >= ? AND end_offset <= ?",
+				err := tx.exec(
+					"DELETE FROM tickrun_live WHERE task_id = ? AND number = ? AND start_offset >= ? AND end_offset <= ?",
 					p.TaskID, p.Number, task.OutputEdge, p.Output.Size-task.OutputEdge)
 				if err != nil {
 					return err
@@ -46,7 +47,8 @@ type livePiece struct {
 func (tx *Tx) liveOutputs(tasks []*task.Task) (map[int64]task.Output, error) {
 	// Each run's last piece comes first, and gives its size.
 	pieces, err := collect(tx, func(p *livePiece) []any { return []any{&p.taskID, &p.number, &p.start, &p.data} },
-		"SELECT task_id, number, start_offset, data FROM tickrun_live WHERE task_id IN (?) ORDER BY end_offset DESC", idsOf(tasks))
+		"SELECT task_id, number, start_offset, data FROM tickrun_live WHERE task_id IN (?) ORDER BY end_offset DESC",
+		idsOf(tasks))
 	byID, outputs := index(tasks), map[int64]task.Output{}
 	for _, p := range pieces {
 		if p.number != byID[p.taskID].State.Number {

@@ -50,7 +50,8 @@ func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 	var id, owner int64
 	var stored task.Stored
 	var state, spec sql.RawBytes
-	err := tx.rows(selectTasks+rest, args, []any{&id, &owner, &stored.Revision, &stored.Version, &state, &spec}, func() error {
+	into := []any{&id, &owner, &stored.Revision, &stored.Version, &state, &spec}
+	err := tx.rows(selectTasks+rest, args, into, func() error {
 		t := &task.Task{ID: id, OwnerID: owner, Version: stored.Version, Stored: stored}
 		var err error
 		if t.Stored.Unknown, err = decodeKeeping(state, &t.State); err != nil {
@@ -125,7 +126,8 @@ func (tx *Tx) salvageState(t *task.Task) error {
 	var lease int64
 	var due task.Time
 	t.State = task.State{LastSlot: tx.Now}
-	err := tx.scan("SELECT number, lease_id, due_at FROM tickrun_states WHERE id = ?", []any{t.ID}, &t.State.Number, &lease, &due)
+	err := tx.scan("SELECT number, lease_id, due_at FROM tickrun_states WHERE id = ?",
+		[]any{t.ID}, &t.State.Number, &lease, &due)
 	if lease != 0 {
 		start := task.Start{Slot: due, Due: due, Attempt: 1, Cause: task.BySchedule}
 		t.State.Current = &task.Flight{Start: start, StartedAt: due, Lease: lease, Seated: true}
@@ -224,7 +226,8 @@ func (tx *Tx) Task(name string) (*task.Task, error) {
 
 // runningTasks returns the tasks with a run in progress that meet a further condition.
 func (tx *Tx) runningTasks(condition string, args ...any) ([]*task.Task, error) {
-	return tx.loadTasks(tx.using("tickrun_states_due")+"WHERE "+dueBy+" AND "+isRunning+condition, append([]any{tx.runningBound()}, args...)...)
+	args = append([]any{tx.runningBound()}, args...)
+	return tx.loadTasks(tx.using("tickrun_states_due")+"WHERE "+dueBy+" AND "+isRunning+condition, args...)
 }
 
 // runningBound is a due_at that no visible running task exceeds. The snapshot

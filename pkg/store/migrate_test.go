@@ -219,7 +219,8 @@ func TestTaskThatUsuallyRunsLongRaisesNoFence(t *testing.T) {
 		f.due(minutely("backup"))
 		f.change("backup", func(t *task.Task) { t.State.ExectimeMicros = time.Hour.Microseconds() })
 		f.claim()
-		beginUpgrade(t, f.url, f.Store.clock, addColumn).awaitSaying("backup #1 on node; " + oneLeft + "; older nodes keep working")
+		upgrade := beginUpgrade(t, f.url, f.Store.clock, addColumn)
+		upgrade.awaitSaying("backup #1 on node; " + oneLeft + "; older nodes keep working")
 	})
 }
 

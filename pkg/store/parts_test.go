@@ -161,7 +161,8 @@ func TestEachPartTakesASeatInItsGroup(t *testing.T) {
 func TestTaskThatIsSplitAnewWaitsForItsOldParts(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		rows := func() string {
-			return fmt.Sprint(view(f, func(tx *Tx) ([]int, error) { return column[int](tx, "SELECT COUNT(*) FROM tickrun_states") }))
+			const query = "SELECT COUNT(*) FROM tickrun_states"
+			return fmt.Sprint(view(f, func(tx *Tx) ([]int, error) { return column[int](tx, query) }))
 		}
 		f.due(sharded("reindex", 3))
 		for _, redefine := range []func(){

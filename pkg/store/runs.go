@@ -62,7 +62,10 @@ func (tx *Tx) writeRuns(tasks []*task.Task) error {
 			details := detailOf(r)
 			details.Key = recorded.Key
 			detail := encode(details)
-			rows = append(rows, []any{r.StartedAt.UnixMilli(), t.TaskID(), r.Number, string(r.Outcome), detail, recorded.Output.Size, recorded.Output.Kept})
+			rows = append(rows, []any{
+				r.StartedAt.UnixMilli(), t.TaskID(), r.Number, string(r.Outcome), detail,
+				recorded.Output.Size, recorded.Output.Kept,
+			})
 		}
 	}
 	return tx.insert("tickrun_runs", runColumns, rows)
@@ -83,17 +86,18 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 	var started task.Time
 	var name, outcome string
 	var text []byte
-	err = tx.rows("SELECT r.task_id, r.number, r.started_at, r.outcome, r.detail, (SELECT t.name FROM tickrun_tasks t WHERE t.id = r.task_id) FROM tickrun_runs r"+rest,
-		args, []any{&taskID, &number, &started, &outcome, &text, &name}, func() error {
-			var d runDetail
-			if decode(text, &d) != nil {
-				d = runDetail{Error: "the stored details of this run cannot be read"}
-			}
-			run := d.run()
-			run.Task, run.Number, run.Outcome, run.StartedAt = name, number, task.Outcome(outcome), started.Std()
-			runs = append(runs, place(taskID, run))
-			return nil
-		})
+	const query = "SELECT r.task_id, r.number, r.started_at, r.outcome, r.detail, " +
+		"(SELECT t.name FROM tickrun_tasks t WHERE t.id = r.task_id) FROM tickrun_runs r"
+	err = tx.rows(query+rest, args, []any{&taskID, &number, &started, &outcome, &text, &name}, func() error {
+		var d runDetail
+		if decode(text, &d) != nil {
+			d = runDetail{Error: "the stored details of this run cannot be read"}
+		}
+		run := d.run()
+		run.Task, run.Number, run.Outcome, run.StartedAt = name, number, task.Outcome(outcome), started.Std()
+		runs = append(runs, place(taskID, run))
+		return nil
+	})
 	return runs, err
 }
 
@@ -120,7 +124,8 @@ func (tx *Tx) Output(t *task.Task, number int64) (output task.Output, err error)
 		outputs, err := tx.liveOutputs([]*task.Task{row})
 		return outputs[row.ID], err
 	}
-	err = tx.scan("SELECT output_size, output FROM tickrun_runs WHERE task_id = ? AND number = ?", []any{t.ID, number}, &output.Size, &output.Kept)
+	err = tx.scan("SELECT output_size, output FROM tickrun_runs WHERE task_id = ? AND number = ?",
+		[]any{t.ID, number}, &output.Size, &output.Kept)
 	if errors.Is(err, ErrNotFound) {
 		err = noSuchRun(t, number)
 	}
@@ -175,7 +180,9 @@ func (tx *Tx) Runs(f RunFilter, after string, limit int) (page []task.Run, next 
 		}
 		for _, t := range running {
 			run, ok := t.CurrentRunUnder(tx.Now, leases)
-			if placed, started := place(t.TaskID(), run), task.At(run.StartedAt); ok && started >= f.Since && started < f.Until && newer(from, placed.place) < 0 {
+			placed := place(t.TaskID(), run)
+			started := task.At(run.StartedAt)
+			if ok && started >= f.Since && started < f.Until && newer(from, placed.place) < 0 {
 				runs = append(runs, placed)
 			}
 		}
@@ -202,7 +209,8 @@ func (tx *Tx) recordedRuns(f RunFilter, from cursor, limit int) ([]placedRun, er
 		w.and("r.task_id = ? AND r.number < ?", f.Task.ID, from.Number)
 	} else {
 		f.Until = min(f.Until, task.Time(from.Key)+1)
-		w.and("(r.started_at < ? OR r.task_id < ? OR r.task_id = ? AND r.number < ?)", from.Key, from.ID, from.ID, from.Number)
+		w.and("(r.started_at < ? OR r.task_id < ? OR r.task_id = ? AND r.number < ?)",
+			from.Key, from.ID, from.ID, from.Number)
 		if f.Outcome != "" && f.Outcome != task.Succeeded {
 			// Spelt out, so that the partial index applies.
 			hint = tx.using("tickrun_runs_outcome")

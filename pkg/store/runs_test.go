@@ -25,7 +25,8 @@ func TestOutcomeIsSavedWhateverTheOutputHolds(t *testing.T) {
 		output := task.Output{Kept: bytes.Repeat([]byte(hostile), 2*task.OutputEdge)[:2*task.OutputEdge], Size: 1 << 33}
 		var finished []Finished
 		for _, claim := range f.claim() {
-			finished = append(finished, Finished{Claim: claim, Ending: task.Ending{Result: task.Result{Outcome: task.Failed, ExitCode: new(0), Error: hostile, Output: output}}})
+			result := task.Result{Outcome: task.Failed, ExitCode: new(0), Error: hostile, Output: output}
+			finished = append(finished, Finished{Claim: claim, Ending: task.Ending{Result: result}})
 		}
 		receipt, err := f.Record(t.Context(), finished)
 		f.check(err)
@@ -49,7 +50,8 @@ func TestLiveOutputEqualsWhatWasWrittenAndOutlivesItsNode(t *testing.T) {
 			more, shared := make([]byte, size), int64(len(written))
 			_, _ = random.Read(more)
 			written = append(written, more...)
-			if output = (task.Output{Kept: written, Size: int64(len(written))}); len(written) > 2*task.OutputEdge {
+			output = task.Output{Kept: written, Size: int64(len(written))}
+			if len(written) > 2*task.OutputEdge {
 				output.Kept = append(written[:task.OutputEdge:task.OutputEdge], written[len(written)-task.OutputEdge:]...)
 			}
 			for range 2 { // as after a commit in doubt
@@ -63,7 +65,8 @@ func TestLiveOutputEqualsWhatWasWrittenAndOutlivesItsNode(t *testing.T) {
 		f.sweep()
 		f.prune(DefaultRetention)
 		want(t, "the lost run's output", cmp.Equal(f.firstOutput("chatty"), output), "true")
-		want(t, "pieces left", view(f, func(tx *Tx) ([]int64, error) { return column[int64](tx, "SELECT id FROM tickrun_live") }), "[]")
+		pieces := view(f, func(tx *Tx) ([]int64, error) { return column[int64](tx, "SELECT id FROM tickrun_live") })
+		want(t, "pieces left", pieces, "[]")
 	})
 }
 

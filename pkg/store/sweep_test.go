@@ -122,7 +122,9 @@ func TestLateResultIsKeptOnTheLostRunAndSparesARetry(t *testing.T) {
 		f.advance(DefaultLease)
 		f.sweep()
 
-		result := task.Result{Outcome: task.Succeeded, ExitCode: new(0), Output: task.Output{Kept: []byte("sent\xff"), Size: 5}}
+		result := task.Result{
+			Outcome: task.Succeeded, ExitCode: new(0), Output: task.Output{Kept: []byte("sent\xff"), Size: 5},
+		}
 		for range 2 {
 			_, err := f.Record(t.Context(), []Finished{{Claim: claims[0], Ending: task.Ending{Result: result}}})
 			f.check(err)

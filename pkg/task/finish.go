@@ -59,7 +59,9 @@ func (t *Task) Finish(now Time, end Ending) {
 	run.Open = false
 	run.LateOutcome, run.Outputs = end.Late, end.Outputs
 	run.PeakMemory, run.CPUTime = end.PeakMemory, end.CPUTime.Seconds()
-	t.Effects.Recorded = &Recorded{Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated, Key: f.Key}
+	t.Effects.Recorded = &Recorded{
+		Run: run, Output: end.Output, Lateness: max(f.StartedAt.Sub(f.Due), 0), Seated: f.Seated, Key: f.Key,
+	}
 
 	s.Current = nil
 	t.count(&run, now)

@@ -17,15 +17,19 @@ func TestGraceLastsUntilTheTaskIsNextDue(t *testing.T) {
 		spec          Spec
 		renewed, want string
 	}{
-		"at most ten leases":        {Spec{Schedule: "0 12 * * *"}, "12:00:00", "12:11:00"},
-		"until the next slot":       {Spec{Schedule: "*/5 * * * *"}, "12:00:00", "12:05:00"},
-		"none for a frequent task":  {Spec{Schedule: "*/10 * * * * *"}, "12:00:00", "12:01:00"},
-		"past the slots it skips":   {Spec{Schedule: "0 * * * *", Timeout: hours}, "13:55:00", "14:00:00"},
-		"not past a slot it queues": {Spec{Schedule: "0 * * * *", Timeout: hours, Overlap: OverlapQueue}, "13:05:00", "13:06:00"},
-		"never past the timeout":    {Spec{Schedule: "0 12 * * *", Timeout: Duration(4 * time.Minute)}, "12:00:00", "12:04:00"},
-		"nor the default one":       {Spec{Schedule: "0 12 * * *", OutageGrace: &long}, "12:50:00", "13:00:00"},
-		"as long as it is told":     {Spec{Schedule: "* * * * *", OutageGrace: &long}, "12:00:00", "12:31:00"},
-		"or not at all":             {Spec{Schedule: "0 12 * * *", OutageGrace: &none}, "12:00:00", "12:01:00"},
+		"at most ten leases":       {Spec{Schedule: "0 12 * * *"}, "12:00:00", "12:11:00"},
+		"until the next slot":      {Spec{Schedule: "*/5 * * * *"}, "12:00:00", "12:05:00"},
+		"none for a frequent task": {Spec{Schedule: "*/10 * * * * *"}, "12:00:00", "12:01:00"},
+		"past the slots it skips":  {Spec{Schedule: "0 * * * *", Timeout: hours}, "13:55:00", "14:00:00"},
+		"not past a slot it queues": {
+			Spec{Schedule: "0 * * * *", Timeout: hours, Overlap: OverlapQueue}, "13:05:00", "13:06:00",
+		},
+		"never past the timeout": {
+			Spec{Schedule: "0 12 * * *", Timeout: Duration(4 * time.Minute)}, "12:00:00", "12:04:00",
+		},
+		"nor the default one":   {Spec{Schedule: "0 12 * * *", OutageGrace: &long}, "12:50:00", "13:00:00"},
+		"as long as it is told": {Spec{Schedule: "* * * * *", OutageGrace: &long}, "12:00:00", "12:31:00"},
+		"or not at all":         {Spec{Schedule: "0 12 * * *", OutageGrace: &none}, "12:00:00", "12:01:00"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := tell(t, c.spec)

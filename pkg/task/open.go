@@ -99,7 +99,8 @@ func (t *Task) whyOpen(now Time) string {
 		awaited = "the ping of its end"
 	}
 	if f.Deadline <= now {
-		return fmt.Sprintf("Run #%d has waited in vain for %s; the next tick records it as timed out.", t.State.Number, awaited)
+		return fmt.Sprintf("Run #%d has waited in vain for %s; the next tick records it as timed out.",
+			t.State.Number, awaited)
 	}
 	return fmt.Sprintf("Run #%d is open: it has waited %s for %s, and times out in %s.",
 		t.State.Number, roughly(now.Sub(f.StartedAt)), awaited, roughly(f.Deadline.Sub(now)))

@@ -15,7 +15,8 @@ func (s *story) claimParts() (started []string) {
 	s.Parts = slices.DeleteFunc(s.Parts, func(part *Task) bool { return part.Removed })
 	s.claim()
 	for _, part := range s.Parts {
-		if !part.Removed && part.State.Current == nil && part.DueAt() <= s.now && part.Claim(s.now, Holder{Node: "a", Lease: 1}) {
+		isDue := !part.Removed && part.State.Current == nil && part.DueAt() <= s.now
+		if isDue && part.Claim(s.now, Holder{Node: "a", Lease: 1}) {
 			started = append(started, part.PartName()+"@"+hms(part.State.Current.Slot))
 		}
 	}
@@ -102,7 +103,8 @@ func TestEverySlotOfEveryPartIsAccountedForOnce(t *testing.T) {
 				r.Fatalf("part %s ran #%d after #%d", run.Part, run.Number, latest[run.Part])
 			}
 			numbers[run.Number], latest[run.Part] = true, run.Number
-			if key := fmt.Sprint(run.Part, run.Slot); run.Cause == BySchedule && run.Attempt == 1 {
+			if run.Cause == BySchedule && run.Attempt == 1 {
+				key := fmt.Sprint(run.Part, run.Slot)
 				if started[key] {
 					r.Fatalf("%s ran twice", key)
 				}

@@ -24,7 +24,8 @@ func (b *bench) startUp(ctx context.Context, t trigger, kind rig.Kind, w work) (
 		}
 		err = tickEmpty(ctx, node)
 		times = append(times, time.Since(start))
-		if node.Stop(); err != nil {
+		node.Stop()
+		if err != nil {
 			return sample{}, err
 		}
 	}

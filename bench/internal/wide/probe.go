@@ -67,8 +67,10 @@ func (s *session) repeat(c cycle, kind rig.Kind) []*result {
 				}
 				return []*result{r}
 			}
-			if took := time.Since(start); r.name != "" {
-				r.times, spent = append(r.times, took), spent+took
+			took := time.Since(start)
+			if r.name != "" {
+				r.times = append(r.times, took)
+				spent += took
 			}
 		}
 	}

@@ -33,7 +33,8 @@ func Postgres(raw string) (*pgx.ConnConfig, error) {
 	for option := range strings.SplitSeq(parts.Options, "&") {
 		name, _, _ := strings.Cut(option, "=")
 		if _, forServer := config.RuntimeParams[name]; forServer && afterPassword {
-			return nil, errors.New("database URL: a server setting follows the password option; put the password last; " + dburl.Escaping)
+			return nil, errors.New("database URL: a server setting follows the password option; " +
+				"put the password last; " + dburl.Escaping)
 		}
 		afterPassword = afterPassword || dburl.Parts{Options: option}.HasPasswordOption()
 	}
@@ -45,7 +46,8 @@ func Postgres(raw string) (*pgx.ConnConfig, error) {
 func explain(err error, parts dburl.Parts) error {
 	var parseErr *pgconn.ParseConfigError
 	if parts.HasPasswordOption() || !errors.As(err, &parseErr) {
-		return errors.New("database URL: an option is wrong, and is not shown because a password is among them; " + dburl.Escaping)
+		return errors.New("database URL: an option is wrong, and is not shown because a password is among them; " +
+			dburl.Escaping)
 	}
 	parseErr.ConnString = ""
 	return fmt.Errorf("database URL: %s", strings.TrimPrefix(parseErr.Error(), "cannot parse ``: "))

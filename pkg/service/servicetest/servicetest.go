@@ -45,12 +45,18 @@ type Node struct {
 func Start(t testing.TB, url string, o Options) *Node {
 	t.Helper()
 	n := &Node{Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
-	environment := map[string]string{"TICKRUN_TOKEN": cmp.Or(o.AdminToken, AdminToken), "TICKRUN_READ_TOKEN": ReadToken, "TICKRUN_TICK_TOKEN": TickToken}
-	tokens, err := auth.FromEnvironment(func(name string) (string, bool) { return environment[name], environment[name] != "" })
+	environment := map[string]string{
+		"TICKRUN_TOKEN":      cmp.Or(o.AdminToken, AdminToken),
+		"TICKRUN_READ_TOKEN": ReadToken,
+		"TICKRUN_TICK_TOKEN": TickToken,
+	}
+	lookup := func(name string) (string, bool) { return environment[name], environment[name] != "" }
+	tokens, err := auth.FromEnvironment(lookup)
 	if err != nil {
 		t.Fatal(err)
 	}
-	n.Store, err = store.Open(t.Context(), store.Options{URL: url, Clock: func(now task.Time) task.Time { return now.Add(time.Duration(n.ahead.Load())) }})
+	clock := func(now task.Time) task.Time { return now.Add(time.Duration(n.ahead.Load())) }
+	n.Store, err = store.Open(t.Context(), store.Options{URL: url, Clock: clock})
 	if err != nil {
 		t.Fatal(err)
 	}

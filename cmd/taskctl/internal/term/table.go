@@ -126,7 +126,8 @@ func cut(text string, width int) string {
 	}
 	end := 0
 	for characters := uniseg.NewGraphemes(text); characters.Next(); {
-		if width -= characters.Width(); width < 1 {
+		width -= characters.Width()
+		if width < 1 {
 			break
 		}
 		_, end = characters.Positions()

@@ -50,7 +50,8 @@ func (s *Stream) Batch(body func()) {
 	direct, buffered := s.w, bufio.NewWriter(s.w)
 	s.w = buffered
 	body()
-	if s.w = direct; s.err == nil {
+	s.w = direct
+	if s.err == nil {
 		s.err = buffered.Flush()
 	}
 }

@@ -110,7 +110,8 @@ func TestRelayedOutputDoesNotDependOnItsPieces(t *testing.T) {
 		if strings.TrimSuffix(shown.String(), "\n") != strings.TrimSuffix(escape(output), "\n") {
 			t.Fatalf("the terminal got %q, want %q", shown, escape(output))
 		}
-		if text := strings.ReplaceAll(shown.String(), "\n", ""); !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		text := strings.ReplaceAll(shown.String(), "\n", "")
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 			t.Fatalf("the terminal got raw bytes in %q", shown)
 		}
 	})
