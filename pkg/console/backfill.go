@@ -2,10 +2,10 @@ package console
 
 import (
 	"net/http"
-	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/schedule"
+	"github.com/tickrun/tickrun/pkg/timetext"
 )
 
 // backfillPage counts the slots of a range, once one is given, before it offers
@@ -46,10 +46,8 @@ func (v *visit) startBackfill(dryRun bool) (api.Backfill, error) {
 	if err != nil {
 		return api.Backfill{}, badRequest("%v", err)
 	}
-	// This is what an input of type datetime-local sends.
-	const layout = "2006-01-02T15:04"
-	from, fromErr := time.ParseInLocation(layout, v.field("from"), zone)
-	to, toErr := time.ParseInLocation(layout, v.field("to"), zone)
+	from, fromErr := timetext.Time(v.field("from"), zone)
+	to, toErr := timetext.Time(v.field("to"), zone)
 	if fromErr != nil || toErr != nil {
 		return api.Backfill{}, badRequest("give both ends of the range a date and a time, such as 2027-03-01T09:00")
 	}

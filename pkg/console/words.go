@@ -2,12 +2,14 @@ package console
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -158,11 +160,9 @@ func number(count any) string {
 	return digits
 }
 
+// plural is english.Count with grouped digits, for any of a template's integers.
 func plural(count any, noun string) string {
-	if text := number(count); text != "1" {
-		return text + " " + noun + "s"
-	}
-	return "1 " + noun
+	return number(count) + " " + english.Noun(reflect.ValueOf(count).Int(), noun)
 }
 
 func capitalize(text string) string {

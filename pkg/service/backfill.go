@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -41,7 +42,7 @@ func (s *Service) StartBackfill(
 			return "", err
 		}
 		backfill = presentBackfill(t.State.Backfill)
-		return fmt.Sprintf("%s from %s to %s%s", plural(backfill.Count, "slot"), backfill.From.Format(time.RFC3339),
+		return fmt.Sprintf("%s from %s to %s%s", english.Count(backfill.Count, "slot"), backfill.From.Format(time.RFC3339),
 			backfill.To.Format(time.RFC3339), withValues(request.Params)), nil
 	})
 	backfill.Descendants = descendants
@@ -70,7 +71,7 @@ func (s *Service) CancelBackfill(ctx context.Context, c Caller, name string) (ba
 			backfill = presentBackfill(b)
 		}
 		dropped, err := t.CancelBackfill(now)
-		return plural(dropped, "slot") + " dropped", err
+		return english.Count(dropped, "slot") + " dropped", err
 	})
 	return backfill, err
 }

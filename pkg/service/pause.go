@@ -10,6 +10,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -101,7 +102,7 @@ func (s *Service) ResumeTasks(
 				resumed.Count++
 			}
 			if !selection.All {
-				entries = append(entries, c.did("task.resume", t.Spec.Name, plural(span.Count, "slot")+" went by"))
+				entries = append(entries, c.did("task.resume", t.Spec.Name, english.Count(span.Count, "slot")+" went by"))
 			}
 			one := api.Resumed{Task: t.Spec.Name, WasPaused: true, StillPaused: !free}
 			if span.Count > 0 {
@@ -115,7 +116,7 @@ func (s *Service) ResumeTasks(
 			return true
 		})
 		if err == nil && selection.All {
-			entries = append(entries, c.did("all.resume", "", plural(resumed.Count, "task")+" resumed"))
+			entries = append(entries, c.did("all.resume", "", english.Count(resumed.Count, "task")+" resumed"))
 			err = tx.SetHold(nil)
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/store"
 )
 
@@ -32,7 +33,7 @@ func (s *Service) Rewind(ctx context.Context, c Caller, params api.RewindParams)
 			return err
 		}
 		note(tx, ahead)
-		return tx.Audit(c.did("rewind", "", "brought "+plural(result.Changed, "task")+" back to the present"))
+		return tx.Audit(c.did("rewind", "", "brought "+english.Count(result.Changed, "task")+" back to the present"))
 	})
 	return result, err
 }

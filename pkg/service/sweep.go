@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -50,7 +51,7 @@ func (s *Service) Sweep(ctx context.Context, c Caller, params api.SweepParams) (
 	}
 	if swept.InGrace > 0 {
 		result.Warning = fmt.Sprintf("The grace of %s was cut short. A node that is only cut off may still be "+
-			"running them, and their tasks can then overlap themselves.", plural(swept.InGrace, "run"))
+			"running them, and their tasks can then overlap themselves.", english.Count(swept.InGrace, "run"))
 	}
 	if result.Swept > 0 {
 		s.log.Warn("sweep found lost runs", "count", result.Swept, "by", c.Name)

@@ -7,13 +7,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-func plural[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // someNames quotes the first few of a list that may be long.
 func someNames(names []string) string {
 	const shown = 5
