@@ -40,7 +40,8 @@ func checkMarks(found *findings, jobs []job, marks []mark) {
 		started[id] = true
 		// In the release a join took the slot of whichever parent ended last,
 		// and each of them could bring the same one.
-		if starts[slot]++; starts[slot] > (1+j.Retries)*max(len(j.Parents()), 1) {
+		starts[slot]++
+		if starts[slot] > (1+j.Retries)*max(len(j.Parents()), 1) {
 			found.add(once, "%s is start %d of slot %s", id, starts[slot], m.Slot.Format(time.TimeOnly))
 		}
 		for _, parent := range j.After {

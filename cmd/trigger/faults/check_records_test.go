@@ -181,7 +181,10 @@ func checkGroup(found *findings, name string, runs []*trace) {
 	for _, m := range marks {
 		if m.End {
 			going--
-		} else if going++; going > groupLimit {
+			continue
+		}
+		going++
+		if going > groupLimit {
 			found.add(groupLimits, "%s#%d made %d runs at once in group %s", m.Task, m.Number, going, name)
 		}
 	}

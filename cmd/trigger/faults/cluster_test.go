@@ -98,13 +98,15 @@ func (c *cluster) start(m *member) bool {
 		m.started = time.Now()
 		n := nodes.Launch(c.t, m.options)
 		listens := func() bool { return strings.Contains(n.Log(), `"msg":"listening"`) }
-		if await(patience, func() bool { return n.Exited() || listens() }); !listens() {
+		await(patience, func() bool { return n.Exited() || listens() })
+		if !listens() {
 			n.Kill()
 			return fmt.Errorf("it does not listen: %s", n.Log())
 		}
 		n.AwaitListening()
 		// Once the process is gone, another test's node may get its port.
-		n.API.ClientInterface.(*api.Client).RequestEditors = []api.RequestEditorFn{func(context.Context, *http.Request) error {
+		client := n.API.ClientInterface.(*api.Client)
+		client.RequestEditors = []api.RequestEditorFn{func(context.Context, *http.Request) error {
 			if n.Exited() {
 				return fmt.Errorf("%s has exited", m.name)
 			}
@@ -124,7 +126,8 @@ func (c *cluster) insist(what string, try func(context.Context) error) bool {
 		if err == nil {
 			return true
 		}
-		if time.Sleep(200 * time.Millisecond); ctx.Err() != nil {
+		time.Sleep(200 * time.Millisecond)
+		if ctx.Err() != nil {
 			c.t.Errorf("cannot %s: %v", what, err)
 			return false
 		}

@@ -216,7 +216,8 @@ func (b *blow) recreate() bool {
 
 func (b *blow) pause() bool {
 	return b.midRun(true, func(spec task.Spec) bool {
-		_, err := b.victim.api().PauseTaskWithResponse(b.t.Context(), spec.Name, api.PauseRequest{For: task.Duration(time.Second)})
+		pause := api.PauseRequest{For: task.Duration(time.Second)}
+		_, err := b.victim.api().PauseTaskWithResponse(b.t.Context(), spec.Name, pause)
 		return err == nil
 	})
 }

@@ -64,7 +64,10 @@ func testStoppedNode(t *testing.T, kind string) {
 		Tasks:  []task.Spec{{Name: "child", HTTP: request, After: []string{stopped.name, other.name}}},
 	}
 	for _, m := range c.members {
-		d.Tasks = append(d.Tasks, task.Spec{Name: m.name, Schedule: "@every 1s", HTTP: request, Group: "both", RunsOn: map[string]string{"node": m.name}})
+		d.Tasks = append(d.Tasks, task.Spec{
+			Name: m.name, Schedule: "@every 1s", HTTP: request,
+			Group: "both", RunsOn: map[string]string{"node": m.name},
+		})
 	}
 	c.apply(d)
 	defer stopped.keepTicking()()
@@ -85,7 +88,8 @@ func testStoppedNode(t *testing.T, kind string) {
 		}) {
 			t.Fatalf("the node made no %s", inside.name)
 		}
-		t.Logf("stopped inside a %s: the other node's longest tick took %s, with a lease of %s", inside.name, longest.Round(time.Millisecond), lease)
+		t.Logf("stopped inside a %s: the other node's longest tick took %s, with a lease of %s",
+			inside.name, longest.Round(time.Millisecond), lease)
 		if !wentOn {
 			t.Errorf("the other node's task does not run while a node is stopped inside a %s", inside.name)
 		}
@@ -123,8 +127,10 @@ func testBurst(t *testing.T, kind string, inStep bool) {
 		slot := time.Now().Add(ahead).Truncate(time.Second)
 		var d task.Definitions
 		for i := range commands {
-			d.Tasks = append(d.Tasks, task.Spec{Name: fmt.Sprint("burst-", i), Schedule: "@at " + slot.UTC().Format(time.RFC3339),
-				Command: `echo "$TICKRUN_TASK" >> "$MARKS"; exec sleep 1`, Env: map[string]string{"MARKS": marks}})
+			d.Tasks = append(d.Tasks, task.Spec{
+				Name: fmt.Sprint("burst-", i), Schedule: "@at " + slot.UTC().Format(time.RFC3339),
+				Command: `echo "$TICKRUN_TASK" >> "$MARKS"; exec sleep 1`, Env: map[string]string{"MARKS": marks},
+			})
 		}
 		_, err := c.members[0].api().ApplyWithResponse(t.Context(), nil, d)
 		if time.Now().Before(slot) {
@@ -148,7 +154,8 @@ func testBurst(t *testing.T, kind string, inStep bool) {
 	t.Logf("%d one-second commands were shared %v, in %s", commands, shares, time.Since(began).Round(time.Millisecond))
 
 	started := strings.Fields(string(must(os.ReadFile(marks))))
-	if distinct := slices.Compact(slices.Sorted(slices.Values(started))); len(started) != commands || len(distinct) != commands {
+	distinct := slices.Compact(slices.Sorted(slices.Values(started)))
+	if len(started) != commands || len(distinct) != commands {
 		t.Errorf("%d tasks started %d times, want %d once each", len(distinct), len(started), commands)
 	}
 	if slices.Min(shares) < commands/10 {

@@ -106,7 +106,8 @@ func (s *storm) report() {
 	s.t.Logf("%d nodes, %d tasks, %s, %d faults: %v",
 		len(s.members), len(s.jobs), s.took.Round(time.Second), dealt, s.dealt)
 	s.t.Logf("%d runs, %d of them retries, %d with a late result: %v %v", runs, retries, late, outcomes, causes)
-	s.t.Logf("%d slots skipped, %d missed; %d marks; %d looks at final records", skipped, missed, len(s.evidence.marks), len(s.evidence.glimpses))
+	s.t.Logf("%d slots skipped, %d missed; %d marks; %d looks at final records",
+		skipped, missed, len(s.evidence.marks), len(s.evidence.glimpses))
 	if lost := &s.evidence.lost; len(lost.records) > 0 {
 		s.t.Logf("%d runs lost a commit; excused were %d starts whose claim was lost, and %d overlaps with them",
 			len(lost.records), lost.starts, lost.overlaps)

@@ -74,34 +74,43 @@ func (t *trial) workload(s *plan) (jobs []job) {
 
 	add(request, "pulse", s.pulses, work{}, job{period: second})
 	add(request, "slow", 2, work{Time: 1300 * ms}, job{period: second})
-	add(request, "catch-up", 2, work{}, job{period: second, Spec: spec{Missed: task.MissedAll, Overlap: task.OverlapQueue}})
+	add(request, "catch-up", 2, work{},
+		job{period: second, Spec: spec{Missed: task.MissedAll, Overlap: task.OverlapQueue}})
 	add(request, "punctual", 1, work{}, job{period: second, Spec: spec{MaxLateness: task.Duration(second)}})
 	for i := range s.nodes {
 		// These also give every node a claim and a record to break each second.
-		add(request, "on-"+nodeName(i), 1, work{}, job{period: second, Spec: spec{RunsOn: map[string]string{"node": nodeName(i)}}})
+		add(request, "on-"+nodeName(i), 1, work{},
+			job{period: second, Spec: spec{RunsOn: map[string]string{"node": nodeName(i)}}})
 	}
 
 	// Only the self-kill keeps these from overlapping once their node is swept.
-	add(command, "marathon", s.nodes, work{Time: 3 * lease}, job{period: second, Spec: spec{Jitter: task.Duration(900 * ms)}})
+	add(command, "marathon", s.nodes, work{Time: 3 * lease},
+		job{period: second, Spec: spec{Jitter: task.Duration(900 * ms)}})
 	add(command, "relay", s.nodes, work{Time: 3 * lease}, job{period: second, Spec: spec{Overlap: task.OverlapQueue}})
 	add(command, "replaced", 1, work{Time: 3 * second}, job{period: 2 * second, Spec: spec{Overlap: task.OverlapReplace}})
-	add(command, "restless", 2, work{Time: lease}, job{period: second, restless: true, Spec: spec{Overlap: task.OverlapQueue}})
+	add(command, "restless", 2, work{Time: lease},
+		job{period: second, restless: true, Spec: spec{Overlap: task.OverlapQueue}})
 
-	add(command, "hanging-command", 1, work{HangPercent: 50}, job{period: 2 * second, Spec: spec{Timeout: task.Duration(second)}})
-	add(request, "hanging-request", 1, work{HangPercent: 50}, job{period: 2 * second, Spec: spec{Timeout: task.Duration(second)}})
+	add(command, "hanging-command", 1, work{HangPercent: 50},
+		job{period: 2 * second, Spec: spec{Timeout: task.Duration(second)}})
+	add(request, "hanging-request", 1, work{HangPercent: 50},
+		job{period: 2 * second, Spec: spec{Timeout: task.Duration(second)}})
 
 	add(command, "grouped-command", 4, work{Time: 900 * ms}, job{period: second, Spec: spec{Group: "commands"}})
 	add(request, "grouped-request", 6, work{Time: 300 * ms}, job{period: second, Spec: spec{Group: "requests"}})
 
-	add(command, "flaky-command", 1, work{FailPercent: 50}, job{period: 3 * second, Spec: spec{Retries: 2, RetryDelay: delay}})
-	add(request, "flaky-request", 3, work{FailPercent: 50}, job{period: 2 * second, Spec: spec{Retries: 2, RetryDelay: delay}})
+	add(command, "flaky-command", 1, work{FailPercent: 50},
+		job{period: 3 * second, Spec: spec{Retries: 2, RetryDelay: delay}})
+	add(request, "flaky-request", 3, work{FailPercent: 50},
+		job{period: 2 * second, Spec: spec{Retries: 2, RetryDelay: delay}})
 	add(request, "backfilled", 2, work{Time: 300 * ms, FailPercent: 30}, job{period: second, backfill: s.faults,
 		Spec: spec{EndsAt: &manualFrom, Retries: 2, RetryDelay: delay, RetryOn: anyFailure}})
 	// This backoff is too long for a slow machine to hide its absence.
 	add(request, "hopeless", 1, work{FailPercent: 100}, job{period: second, backfill: 2,
 		Spec: spec{EndsAt: &manualFrom, Retries: 1, RetryDelay: task.Duration(4 * second)}})
 
-	add(request, "child", 1, work{Time: 100 * ms, FailPercent: 30}, job{Spec: spec{After: []string{"flaky-request-0"}, Retries: 1, RetryDelay: delay}})
+	add(request, "child", 1, work{Time: 100 * ms, FailPercent: 30},
+		job{Spec: spec{After: []string{"flaky-request-0"}, Retries: 1, RetryDelay: delay}})
 	add(command, "grandchild", 1, work{}, job{Spec: spec{After: []string{"child-0"}}})
 	add(request, "join", 1, work{}, job{Spec: spec{After: []string{"flaky-request-1", "pulse-0"}}})
 	add(request, "rescue", 1, work{}, job{Spec: spec{AfterFailure: []string{"flaky-request-2"}}})
@@ -127,7 +136,9 @@ func withGrace(grace time.Duration) task.Spec {
 }
 
 func definitions(jobs []job) task.Definitions {
-	d := task.Definitions{Groups: []task.Group{{Name: "commands", Limit: groupLimit}, {Name: "requests", Limit: groupLimit}}}
+	d := task.Definitions{
+		Groups: []task.Group{{Name: "commands", Limit: groupLimit}, {Name: "requests", Limit: groupLimit}},
+	}
 	for _, j := range jobs {
 		d.Tasks = append(d.Tasks, j.Spec)
 	}

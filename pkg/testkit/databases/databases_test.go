@@ -35,7 +35,8 @@ func ask(t *testing.T, db *sql.DB, query string) (answer string) {
 
 func eachShared(t *testing.T, test func(t *testing.T, create func(testing.TB) string)) {
 	t.Parallel()
-	for name, create := range map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL} {
+	servers := map[string]func(testing.TB) string{"postgres": databases.Postgres, "mysql": databases.MySQL}
+	for name, create := range servers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, create)

@@ -52,7 +52,8 @@ func StartMySQL(options Options) (*Server, error) {
 			"--max-connections=500", "--character-set-server=latin1", "--collation-server=latin1_swedish_ci")
 		s.socketOptions = "socket=" + box.path("socket")
 		if options.TLS {
-			command = append(command, "--ssl-ca="+s.Certificates.CA, "--ssl-cert="+s.Certificates.Cert, "--ssl-key="+s.Certificates.Key)
+			command = append(command,
+				"--ssl-ca="+s.Certificates.CA, "--ssl-cert="+s.Certificates.Cert, "--ssl-key="+s.Certificates.Key)
 			s.tlsOptions = "tls=true&tls-ca=" + s.Certificates.CA
 		}
 		return onFreePort(func(port string) error {

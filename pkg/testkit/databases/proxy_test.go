@@ -64,7 +64,8 @@ func TestStallHoldsConnectionsUntilHeal(t *testing.T) {
 		go func() { committed <- tx.Commit() }()
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
-		if err := p.through.PingContext(ctx); ctx.Err() == nil {
+		err := p.through.PingContext(ctx)
+		if ctx.Err() == nil {
 			t.Errorf("a new connection did not hang: %v", err)
 		}
 		p.wantMarks("0")
