@@ -63,7 +63,10 @@ func (e *Engine) execute(r *run) {
 
 	r.mu.Lock()
 	killedFor := r.killedFor
-	r.started, r.dueBy, r.cancel, r.stuck = time.Time{}, ended, nil, ""
+	r.started = time.Time{}
+	r.dueBy = ended
+	r.cancel = nil
+	r.stuck = ""
 	r.mu.Unlock()
 	if result.Outcome == task.Interrupted && e.running.Err() == nil {
 		if killedFor != "" {

@@ -94,7 +94,9 @@ func (tx *Tx) loadRuns(rest string, args ...any) (runs []placedRun, err error) {
 			d = runDetail{Error: "the stored details of this run cannot be read"}
 		}
 		run := d.run()
-		run.Task, run.Number, run.Outcome, run.StartedAt = name, number, task.Outcome(outcome), started.Std()
+		run.Task, run.Number = name, number
+		run.Outcome = task.Outcome(outcome)
+		run.StartedAt = started.Std()
 		runs = append(runs, place(taskID, run))
 		return nil
 	})
