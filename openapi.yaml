@@ -259,7 +259,7 @@ paths:
       operationId: listSlots
       summary: The slots that a task will run next
       x-role: read
-      description: It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+      description: It heeds `enabled`, pauses, the calendar, `starts_at` and `ends_at`.
       parameters:
         - {name: count, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
       responses:
@@ -451,7 +451,7 @@ paths:
       description: Up to 200,000 tasks and 64 MiB. With any fault, nothing is written and all are listed (422).
       parameters:
         - {name: dry_run, in: query, description: Only say what would change., schema: {type: boolean}}
-        - {name: prune, in: query, description: "Delete the tasks, groups and channels that the body lacks.", schema: {type: boolean}}
+        - {name: prune, in: query, description: "Delete the tasks, groups, channels and calendars that the body lacks.", schema: {type: boolean}}
         - name: prune_digest
           in: query
           description: From a dry run. 409, and nothing is written, unless exactly what it showed would be deleted.
@@ -493,6 +493,12 @@ paths:
       parameters:
         - {name: expr, in: query, required: true, schema: {type: string}}
         - {name: timezone, in: query, schema: {type: string}}
+        - {name: calendar, in: query, description: The name of a stored calendar., schema: {type: string}}
+        - {name: on_day_off, in: query, description: "`skip`, `previous` or `next`.", schema: {type: string}}
+        - {name: starts_at, in: query, schema: {type: string, format: date-time}}
+        - {name: ends_at, in: query, schema: {type: string, format: date-time}}
+        - {name: disabled, in: query, description: "As a task with `enabled: false`.", schema: {type: boolean}}
+        - {name: task, in: query, description: The task that is being edited. Its stored schedule is not refused as ambiguous., schema: {type: string}}
         - {name: after, in: query, description: "By default, now.", schema: {type: string, format: date-time}}
         - {name: count, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
       responses:
@@ -673,13 +679,13 @@ components:
           type: string
           maxLength: 4096
         calendar:
-          description: "Only admins see all of it."
+          description: "The calendar whose working days the slots keep to. Needs schedule."
           type: string
-          maxLength: 4096
+          maxLength: 64
         on_day_off:
-          description: "Only admins see all of it."
+          description: "What becomes of a slot on one of the calendar's days off. Default: skip. Needs calendar."
           type: string
-          maxLength: 4096
+          enum: [skip, previous, next]
         jitter:
           description: "Each start is put off by a fixed part of this. With a unit, from 1ms to 24h. Needs schedule."
           type: string
@@ -949,6 +955,16 @@ components:
         to: {type: array, items: {type: string}}
         username: {type: string}
         password: {type: string}
+    Calendar:
+      x-go-type: task.Calendar
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        weekend: {type: array, items: {type: string}, description: "Names of days: `sat` and `sun` if left out, none if empty."}
+        holidays: {type: array, items: {type: string}, description: "Dates, or ranges such as `2027-02-05..2027-02-12`."}
+        workdays: {type: array, items: {type: string}, description: "Weekend days that are worked, written like `holidays`."}
+        until: {type: string, description: The last date for which the lists are complete.}
     Definitions:
       x-go-type: task.Definitions
       type: object
@@ -957,6 +973,7 @@ components:
         tasks: {type: array, items: {$ref: "#/components/schemas/Spec"}}
         groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
         channels: {type: array, items: {$ref: "#/components/schemas/Channel"}}
+        calendars: {type: array, items: {$ref: "#/components/schemas/Calendar"}}
     Run:
       x-go-type: task.Run
       type: object
@@ -1265,7 +1282,7 @@ components:
     ApplyResult:
       type: object
       description: The counts are of tasks. The lists hold only what changes, with `before` and `after` in a dry run.
-      required: [dry_run, created, updated, deleted, unchanged, tasks, groups, channels, warnings]
+      required: [dry_run, created, updated, deleted, unchanged, tasks, groups, channels, calendars, warnings]
       properties:
         dry_run: {type: boolean}
         created: {type: integer}
@@ -1275,7 +1292,8 @@ components:
         tasks: {type: array, items: {$ref: "#/components/schemas/TaskChange"}}
         groups: {type: array, items: {$ref: "#/components/schemas/GroupChange"}}
         channels: {type: array, items: {$ref: "#/components/schemas/ChannelChange"}}
-        warnings: {type: array, items: {$ref: "#/components/schemas/Fault"}, description: Tasks that no node can run.}
+        calendars: {type: array, items: {$ref: "#/components/schemas/CalendarChange"}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Fault"}, description: "Tasks that no node can run, and restored one-offs that are past."}
         prune_digest: {type: string, description: "With `prune`: stands for the set of deletions, even an empty one."}
     Action:
       type: string
@@ -1288,6 +1306,7 @@ components:
         action: {$ref: "#/components/schemas/Action"}
         before: {$ref: "#/components/schemas/Spec"}
         after: {$ref: "#/components/schemas/Spec"}
+        words: {type: string, description: "A new or changed schedule in words, with its zone."}
     GroupChange:
       type: object
       required: [name, action]
@@ -1304,6 +1323,14 @@ components:
         action: {$ref: "#/components/schemas/Action"}
         before: {$ref: "#/components/schemas/Channel"}
         after: {$ref: "#/components/schemas/Channel"}
+    CalendarChange:
+      type: object
+      required: [name, action]
+      properties:
+        name: {type: string}
+        action: {$ref: "#/components/schemas/Action"}
+        before: {$ref: "#/components/schemas/Calendar"}
+        after: {$ref: "#/components/schemas/Calendar"}
 
     Status:
       type: object
@@ -1345,6 +1372,7 @@ components:
         - overdue_task
         - unrunnable_task
         - failing_channel
+        - expiring_calendar
     TaskCounts:
       type: object
       required: [total, running, silent, stuck, failed, overdue, paused, unrunnable]

@@ -24,9 +24,9 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Create and change tasks from a file",
-		Long: `Make the tasks, groups and channels of a YAML or JSON file so, in one transaction.
-With any fault, all are listed and nothing is written. Nothing is deleted without
---prune, and no pause is undone.
+		Long: `Make the tasks, groups, channels and calendars of a YAML or JSON file so, in one
+transaction. With any fault, all are listed and nothing is written. Nothing is deleted
+without --prune, and no pause is undone.
 
 A dry run says that env values, stdin, headers, bodies and the credentials of URLs
 and channels have changed, and shows them only with --show-values.`,
@@ -45,7 +45,7 @@ and channels have changed, and shows them only with --show-values.`,
 	requireFlags(cmd, "file")
 	var params api.ApplyParams
 	cmd.Flags().BoolVar(&params.DryRun, "dry-run", false, "show the differences, and change nothing")
-	cmd.Flags().BoolVar(&params.Prune, "prune", false, "delete the tasks, groups and channels that the file lacks; asks first")
+	cmd.Flags().BoolVar(&params.Prune, "prune", false, "delete the definitions that the file lacks; asks first")
 	showValues := cmd.Flags().Bool("show-values", false, "in a dry run, also show values that may be credentials")
 	yes := yesFlag(cmd)
 	cmd.RunE = a.online(func(ctx context.Context, n *node, _ []string) error {
@@ -102,7 +102,9 @@ func (a *app) readTaskFile(path string) (*manifest.File, error) {
 	return manifest.Parse(name, data)
 }
 
-func (a *app) apply(ctx context.Context, n *node, file *manifest.File, params api.ApplyParams) (*api.ApplyResult, error) {
+func (a *app) apply(
+	ctx context.Context, n *node, file *manifest.File, params api.ApplyParams,
+) (*api.ApplyResult, error) {
 	verb := "Applying "
 	if params.DryRun {
 		verb = "Comparing "
@@ -141,10 +143,11 @@ func (a *app) askToPrune(ctx context.Context, n *node, file *manifest.File) (dig
 	return plan.PruneDigest, a.confirm(false, "deleting "+doomed, "Delete "+doomed+"?")
 }
 
-// change is a change to a task, a group or a channel.
+// change is a change to one definition.
 type change struct {
 	action     api.Action
 	kind, name string
+	words      string // of a task's new or changed schedule
 	printDiff  func(to *term.Stream) error
 }
 
@@ -152,27 +155,37 @@ func changesOf(result *api.ApplyResult) []change {
 	changes := make([]change, 0, len(result.Tasks))
 	for _, c := range result.Groups {
 		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, marshalGroup) }
-		changes = append(changes, change{c.Action, "group", c.Name, diff})
+		changes = append(changes, change{c.Action, "group", c.Name, "", diff})
 	}
 	for _, c := range result.Channels {
 		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, marshalChannel) }
-		changes = append(changes, change{c.Action, "channel", c.Name, diff})
+		changes = append(changes, change{c.Action, "channel", c.Name, "", diff})
+	}
+	for _, c := range result.Calendars {
+		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, marshalCalendar) }
+		changes = append(changes, change{c.Action, "calendar", c.Name, "", diff})
 	}
 	for _, c := range result.Tasks {
 		diff := func(to *term.Stream) error { return printSides(to, c.Before, c.After, manifest.MarshalTask) }
-		changes = append(changes, change{c.Action, "task", c.Name, diff})
+		changes = append(changes, change{c.Action, "task", c.Name, c.Words, diff})
 	}
 	return changes
 }
 
-var actionColors = map[api.Action]term.Color{api.ActionCreate: term.Green, api.ActionUpdate: term.Yellow, api.ActionDelete: term.Red}
+var actionColors = map[api.Action]term.Color{
+	api.ActionCreate: term.Green, api.ActionUpdate: term.Yellow, api.ActionDelete: term.Red,
+}
 
 func (c change) print(to *term.Stream) {
-	format := "%s\t%s\t%s\n"
+	format, withWords := "%s\t%s\t%s", "\t%s"
 	if to.IsTerminal() {
-		format = "%s %s %s\n"
+		format, withWords = "%s %s %s", ": %s"
 	}
-	to.Printf(format, actionColors[c.action].Text(string(c.action)), c.kind, term.Bold.Text(c.name))
+	args := []any{actionColors[c.action].Text(string(c.action)), c.kind, term.Bold.Text(c.name)}
+	if c.words != "" {
+		format, args = format+withWords, append(args, c.words)
+	}
+	to.Printf(format+"\n", args...)
 }
 
 func printChanges(to *term.Stream, changes []change) {

@@ -113,6 +113,10 @@ func marshalChannel(channel task.Channel) ([]byte, error) {
 	return marshalEntry(task.Definitions{Channels: []task.Channel{channel}})
 }
 
+func marshalCalendar(calendar task.Calendar) ([]byte, error) {
+	return marshalEntry(task.Definitions{Calendars: []task.Calendar{calendar}})
+}
+
 // marshalEntry writes the only entry of a file, without its heading and indent.
 func marshalEntry(definitions task.Definitions) ([]byte, error) {
 	file, err := manifest.Marshal(definitions)

@@ -16,7 +16,7 @@ func (a *app) exportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "export",
 		Short:             "Print every definition as a task file",
-		Long:              "Print every task, group and channel as a task file. Applying it changes nothing.",
+		Long:              "Print every task, group, channel and calendar as a task file. Applying it changes nothing.",
 		Example:           "  taskctl export > tasks.yaml",
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,

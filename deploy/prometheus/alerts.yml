@@ -68,6 +68,13 @@ groups:
         annotations:
           summary: "Notifications are not reaching {{ $labels.channel }}. See taskctl status."
 
+      - alert: TickrunCalendarExpiring
+        expr: max by (job) (tickrun_trouble{kind="expiring_calendar"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A calendar's dates run out within 30 days, or have run out. See taskctl status.
+
       - alert: TickrunFutureTimes
         expr: max by (job) (tickrun_trouble{kind="future_times"}) == 1
         for: 1m

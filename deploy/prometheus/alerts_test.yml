@@ -107,6 +107,18 @@ tests:
           - exp_labels: {job: t, channel: ops, severity: warning}
             exp_annotations: {summary: Notifications are not reaching ops. See taskctl status.}
 
+  - name: a calendar that runs out
+    interval: 1m
+    input_series:
+      - {series: 'tickrun_trouble{job="t",instance="a",kind="expiring_calendar"}', values: 0x9 1x50}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: TickrunCalendarExpiring}
+      - eval_time: 26m
+        alertname: TickrunCalendarExpiring
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations: {summary: "A calendar's dates run out within 30 days, or have run out. See taskctl status."}
+
   - name: troubles begin at minute 10, and each alerts once it has lasted
     interval: 1m
     input_series:

@@ -109,19 +109,20 @@ func (e TaskStatus) Valid() bool {
 
 // Defines values for TroubleKind.
 const (
-	TroubleKindAllPaused      TroubleKind = "all_paused"
-	TroubleKindDatabase       TroubleKind = "database"
-	TroubleKindDrainingNode   TroubleKind = "draining_node"
-	TroubleKindFailingChannel TroubleKind = "failing_channel"
-	TroubleKindFailingNode    TroubleKind = "failing_node"
-	TroubleKindFailingTask    TroubleKind = "failing_task"
-	TroubleKindFutureTimes    TroubleKind = "future_times"
-	TroubleKindNoTicks        TroubleKind = "no_ticks"
-	TroubleKindOverdueTask    TroubleKind = "overdue_task"
-	TroubleKindSilentNode     TroubleKind = "silent_node"
-	TroubleKindStalledLog     TroubleKind = "stalled_log"
-	TroubleKindStuckRun       TroubleKind = "stuck_run"
-	TroubleKindUnrunnableTask TroubleKind = "unrunnable_task"
+	TroubleKindAllPaused        TroubleKind = "all_paused"
+	TroubleKindDatabase         TroubleKind = "database"
+	TroubleKindDrainingNode     TroubleKind = "draining_node"
+	TroubleKindExpiringCalendar TroubleKind = "expiring_calendar"
+	TroubleKindFailingChannel   TroubleKind = "failing_channel"
+	TroubleKindFailingNode      TroubleKind = "failing_node"
+	TroubleKindFailingTask      TroubleKind = "failing_task"
+	TroubleKindFutureTimes      TroubleKind = "future_times"
+	TroubleKindNoTicks          TroubleKind = "no_ticks"
+	TroubleKindOverdueTask      TroubleKind = "overdue_task"
+	TroubleKindSilentNode       TroubleKind = "silent_node"
+	TroubleKindStalledLog       TroubleKind = "stalled_log"
+	TroubleKindStuckRun         TroubleKind = "stuck_run"
+	TroubleKindUnrunnableTask   TroubleKind = "unrunnable_task"
 )
 
 // Valid indicates whether the value is a known member of the TroubleKind enum.
@@ -132,6 +133,8 @@ func (e TroubleKind) Valid() bool {
 	case TroubleKindDatabase:
 		return true
 	case TroubleKindDrainingNode:
+		return true
+	case TroubleKindExpiringCalendar:
 		return true
 	case TroubleKindFailingChannel:
 		return true
@@ -163,11 +166,12 @@ type Action string
 
 // ApplyResult The counts are of tasks. The lists hold only what changes, with `before` and `after` in a dry run.
 type ApplyResult struct {
-	Channels []ChannelChange `json:"channels"`
-	Created  int             `json:"created"`
-	Deleted  int             `json:"deleted"`
-	DryRun   bool            `json:"dry_run"`
-	Groups   []GroupChange   `json:"groups"`
+	Calendars []CalendarChange `json:"calendars"`
+	Channels  []ChannelChange  `json:"channels"`
+	Created   int              `json:"created"`
+	Deleted   int              `json:"deleted"`
+	DryRun    bool             `json:"dry_run"`
+	Groups    []GroupChange    `json:"groups"`
 
 	// PruneDigest With `prune`: stands for the set of deletions, even an empty one.
 	PruneDigest string       `json:"prune_digest,omitempty,omitzero"`
@@ -175,7 +179,7 @@ type ApplyResult struct {
 	Unchanged   int          `json:"unchanged"`
 	Updated     int          `json:"updated"`
 
-	// Warnings Tasks that no node can run.
+	// Warnings Tasks that no node can run, and restored one-offs that are past.
 	Warnings []Fault `json:"warnings"`
 }
 
@@ -267,6 +271,17 @@ type BulkResumed struct {
 	// Tasks Those whose slots went by or that are still paused, at most 1,000.
 	Tasks     []Resumed `json:"tasks"`
 	Truncated bool      `json:"truncated,omitempty,omitzero"`
+}
+
+// Calendar defines model for Calendar.
+type Calendar = task.Calendar
+
+// CalendarChange defines model for CalendarChange.
+type CalendarChange struct {
+	Action Action    `json:"action"`
+	After  *Calendar `json:"after,omitempty"`
+	Before *Calendar `json:"before,omitempty"`
+	Name   string    `json:"name"`
 }
 
 // Caller defines model for Caller.
@@ -664,6 +679,9 @@ type TaskChange struct {
 	// except for names. For roles below admin, `[hidden]` stands for what only admins see.
 	Before *Spec  `json:"before,omitempty"`
 	Name   string `json:"name"`
+
+	// Words A new or changed schedule in words, with its zone.
+	Words string `json:"words,omitempty,omitzero"`
 }
 
 // TaskCounts defines model for TaskCounts.
@@ -890,7 +908,7 @@ type ApplyParams struct {
 	// DryRun Only say what would change.
 	DryRun bool `form:"dry_run,omitempty" json:"dry_run,omitempty,omitzero"`
 
-	// Prune Delete the tasks, groups and channels that the body lacks.
+	// Prune Delete the tasks, groups, channels and calendars that the body lacks.
 	Prune bool `form:"prune,omitempty" json:"prune,omitempty,omitzero"`
 
 	// PruneDigest From a dry run. 409, and nothing is written, unless exactly what it showed would be deleted.
@@ -934,6 +952,20 @@ type ListRunsParams struct {
 type PreviewScheduleParams struct {
 	Expr     string `form:"expr" json:"expr"`
 	Timezone string `form:"timezone,omitempty" json:"timezone,omitempty,omitzero"`
+
+	// Calendar The name of a stored calendar.
+	Calendar string `form:"calendar,omitempty" json:"calendar,omitempty,omitzero"`
+
+	// OnDayOff `skip`, `previous` or `next`.
+	OnDayOff string     `form:"on_day_off,omitempty" json:"on_day_off,omitempty,omitzero"`
+	StartsAt *time.Time `form:"starts_at,omitempty" json:"starts_at,omitempty"`
+	EndsAt   *time.Time `form:"ends_at,omitempty" json:"ends_at,omitempty"`
+
+	// Disabled As a task with `enabled: false`.
+	Disabled bool `form:"disabled,omitempty" json:"disabled,omitempty,omitzero"`
+
+	// Task The task that is being edited. Its stored schedule is not refused as ambiguous.
+	Task string `form:"task,omitempty" json:"task,omitempty,omitzero"`
 
 	// After By default, now.
 	After *time.Time `form:"after,omitempty" json:"after,omitempty"`
@@ -1420,7 +1452,7 @@ type ClientInterface interface {
 
 	// ListSlots The slots that a task will run next
 	//
-	// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+	// It heeds `enabled`, pauses, the calendar, `starts_at` and `ends_at`.
 	//
 	// Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
 	ListSlots(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2218,7 +2250,7 @@ func (c *Client) GetRunOutput(ctx context.Context, name Name, number Number, par
 
 // ListSlots The slots that a task will run next
 //
-// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+// It heeds `enabled`, pauses, the calendar, `starts_at` and `ends_at`.
 //
 // Corresponds with GET /v1/tasks/{name}/slots (the `ListSlots` operationId).
 func (c *Client) ListSlots(ctx context.Context, name Name, params *ListSlotsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3207,6 +3239,62 @@ func NewPreviewScheduleRequest(server string, params *PreviewScheduleParams) (*h
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timezone", params.Timezone, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "calendar", params.Calendar, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "on_day_off", params.OnDayOff, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.StartsAt != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "starts_at", *params.StartsAt, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EndsAt != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ends_at", *params.EndsAt, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "disabled", params.Disabled, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "task", params.Task, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 			return nil, err
 		} else {
 			for _, qp := range strings.Split(queryFrag, "&") {
@@ -4606,7 +4694,7 @@ type ClientWithResponsesInterface interface {
 
 	// ListSlotsWithResponse The slots that a task will run next
 	//
-	// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+	// It heeds `enabled`, pauses, the calendar, `starts_at` and `ends_at`.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -7191,7 +7279,7 @@ func (c *ClientWithResponses) GetRunOutputWithResponse(ctx context.Context, name
 
 // ListSlotsWithResponse The slots that a task will run next
 //
-// It heeds `enabled`, pauses, `starts_at` and `ends_at`.
+// It heeds `enabled`, pauses, the calendar, `starts_at` and `ends_at`.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -9635,6 +9723,84 @@ func (siw *ServerInterfaceWrapper) PreviewSchedule(w http.ResponseWriter, r *htt
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timezone"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timezone", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "calendar" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "calendar", r.URL.Query(), &params.Calendar, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "calendar"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "calendar", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "on_day_off" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "on_day_off", r.URL.Query(), &params.OnDayOff, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "on_day_off"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "on_day_off", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "starts_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "starts_at", r.URL.Query(), &params.StartsAt, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "starts_at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "starts_at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ends_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ends_at", r.URL.Query(), &params.EndsAt, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ends_at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ends_at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "disabled" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "disabled", r.URL.Query(), &params.Disabled, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "disabled"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "disabled", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "task" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "task", r.URL.Query(), &params.Task, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "task"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "task", Err: err})
 		}
 		return
 	}

@@ -6,7 +6,7 @@ actions:
     update: {x-go-type-skip-optional-pointer: false}
   - target: $.paths.*.*.parameters[?(@.name == 'paused' || @.schema.format == 'date-time')]
     update: {x-go-type-skip-optional-pointer: false}
-  - target: $.components.schemas['Spec','Group','Channel','Run','Pause','Backfill','Slots','WaitingRun']
+  - target: $.components.schemas['Spec','Group','Channel','Calendar','Run','Pause','Backfill','Slots','WaitingRun']
     update: {x-go-type-skip-optional-pointer: false}
   # Most runs have no body, so the client takes it as an option; see With.
   - target: $.paths['/v1/tasks/{name}/run'].post.requestBody

@@ -152,8 +152,7 @@ func (v *visit) renderEditor(status int, d *draft, form editorForm, problems []t
 	for _, p := range problems { // of no one field
 		form.Warning += " " + sentence(p.String())
 	}
-	spec, _ := d.spec()
-	form.Preview = v.previewOf(spec.Schedule, spec.Timezone)
+	form.Preview = v.previewOf(d.text)
 	title := "New task"
 	if form.Name != "" {
 		title = "Edit " + form.Name
@@ -177,17 +176,29 @@ func takeProblems(f field, problems []task.Problem) (messages []string, rest []t
 
 type schedulePreview struct {
 	api.SchedulePreview
-	Problem string
+	Problem  string
+	Disabled bool
 }
 
-func (v *visit) previewOf(expr, zone string) (p schedulePreview) {
-	expr = strings.TrimSpace(expr)
-	if expr == "" {
+// previewFields are those that decide a task's slots. console.js has the same list.
+var previewFields = []string{"name", "enabled", "schedule", "timezone", "calendar", "on_day_off", "starts_at", "ends_at"}
+
+func (v *visit) previewOf(text func(field) string) (p schedulePreview) {
+	var spec task.Spec
+	for _, f := range editorFields {
+		if !slices.Contains(previewFields, f.Path) {
+			continue
+		}
+		if err := f.read(&spec, text(f)); err != nil {
+			return schedulePreview{Problem: sentence(f.Label + ": " + err.Error())}
+		}
+	}
+	if spec.Schedule == "" {
 		return p
 	}
 	var err error
-	params := api.PreviewScheduleParams{Expr: expr, Timezone: strings.TrimSpace(zone), Count: slotsShown}
-	p.SchedulePreview, err = v.service.PreviewSchedule(v.ctx, v.caller, params)
+	p.Disabled = !spec.IsEnabled()
+	p.SchedulePreview, err = v.service.PreviewSchedule(v.ctx, v.caller, api.PreviewOf(&spec, nil, slotsShown))
 	if err != nil {
 		p.Problem = sentence(v.service.Explain(v.ctx, err).Detail)
 	}
@@ -195,6 +206,6 @@ func (v *visit) previewOf(expr, zone string) (p schedulePreview) {
 }
 
 func (v *visit) preview() error {
-	preview := v.previewOf(v.field("schedule"), v.field("timezone"))
+	preview := v.previewOf(func(f field) string { return v.field(f.Path) })
 	return v.write(http.StatusOK, v.template("editor").Lookup("preview"), preview)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/english"
-	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -84,18 +83,17 @@ func outcomeMark(o task.Outcome) mark {
 }
 
 func scheduleWords(s task.Spec) string {
-	parsed, err := schedule.Parse(s.Schedule, s.Timezone)
+	words := s.Timing().Words()
 	switch {
-	case s.Schedule != "" && err != nil:
+	case s.Schedule != "" && words == "":
 		return s.Schedule
 	case s.Schedule != "" && s.Timezone != "":
-		return parsed.Describe() + " (" + s.Timezone + ")"
-	case s.Schedule != "":
+		return words + " (" + s.Timezone + ")"
+	case strings.Contains(words, ":") && !strings.Contains(words, "UTC"):
 		// A time of day would be taken for the viewer's, like every other on the page.
-		if words := parsed.Describe(); strings.Contains(words, ":") && !strings.Contains(words, "UTC") {
-			return words + " (UTC)"
-		}
-		return parsed.Describe()
+		return words + " (UTC)"
+	case s.Schedule != "":
+		return words
 	case len(s.After) > 0:
 		return "After " + firstOf(s.After)
 	case len(s.AfterFailure) > 0:

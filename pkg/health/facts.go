@@ -20,11 +20,12 @@ type Facts struct {
 	DatabaseError error
 
 	// Cluster is nil, and the rest unset, unless the database has been read.
-	Cluster  *task.Cluster
-	Totals   *store.Totals
-	Running  []*task.Task
-	Channels []Channel
-	Hold     *task.Pause
+	Cluster   *task.Cluster
+	Totals    *store.Totals
+	Running   []*task.Task
+	Channels  []Channel
+	Hold      *task.Pause
+	Calendars map[string]*task.ParsedCalendar // those in use, by name
 
 	// ReadQuickly leaves these at zero.
 	Counts     store.Counts
@@ -84,6 +85,9 @@ func (f *Facts) ReadQuickly(tx *store.Tx) (err error) {
 		return err
 	}
 	if f.Channels, err = Channels(tx); err != nil {
+		return err
+	}
+	if f.Calendars, err = tx.CalendarsInUse(); err != nil {
 		return err
 	}
 	f.Hold, err = tx.Hold()

@@ -12,19 +12,20 @@ type Kind string
 
 // The kinds.
 const (
-	Database       Kind = "database"
-	NoTicks        Kind = "no_ticks"
-	FutureTimes    Kind = "future_times"
-	SilentNode     Kind = "silent_node"
-	FailingNode    Kind = "failing_node"
-	StuckRun       Kind = "stuck_run"
-	DrainingNode   Kind = "draining_node"
-	StalledLog     Kind = "stalled_log"
-	AllPaused      Kind = "all_paused"
-	FailingTask    Kind = "failing_task"
-	OverdueTask    Kind = "overdue_task"
-	UnrunnableTask Kind = "unrunnable_task"
-	FailingChannel Kind = "failing_channel"
+	Database         Kind = "database"
+	NoTicks          Kind = "no_ticks"
+	FutureTimes      Kind = "future_times"
+	SilentNode       Kind = "silent_node"
+	FailingNode      Kind = "failing_node"
+	StuckRun         Kind = "stuck_run"
+	DrainingNode     Kind = "draining_node"
+	StalledLog       Kind = "stalled_log"
+	AllPaused        Kind = "all_paused"
+	FailingTask      Kind = "failing_task"
+	OverdueTask      Kind = "overdue_task"
+	UnrunnableTask   Kind = "unrunnable_task"
+	FailingChannel   Kind = "failing_channel"
+	ExpiringCalendar Kind = "expiring_calendar"
 )
 
 // rule finds one kind of trouble.
@@ -93,6 +94,10 @@ var rules = []rule{
 	{
 		kind: FailingChannel, find: failingChannels, stopsPing: true,
 		advice: "See taskctl channel list for the error, and try a fix with taskctl channel test NAME.",
+	},
+	{
+		kind: ExpiringCalendar, find: expiringCalendars,
+		advice: "Add the coming holidays and move until, or tasks will run on them.",
 	},
 }
 

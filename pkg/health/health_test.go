@@ -97,6 +97,12 @@ func TestEachTroubleIsFoundAlone(t *testing.T) {
 		{FailingChannel, "Channel ops is not delivering.", stopsPing, func(f *Facts) {
 			f.Channels[0].Failure = "HTTP 500"
 		}},
+		{ExpiringCalendar, "Calendar soon (until " + inDays(30) + ") needs more dates.", pings, func(f *Facts) {
+			f.Calendars = map[string]*task.ParsedCalendar{}
+			for name, until := range map[string]string{"soon": inDays(30), "later": inDays(31), "endless": ""} {
+				f.Calendars[name] = (&task.Calendar{Until: until}).Parsed()
+			}
+		}},
 	}
 	untested := Kinds()
 	for _, c := range cases {
@@ -172,3 +178,5 @@ func TestTheAPIAndTheManualListEveryKind(t *testing.T) {
 		}
 	}
 }
+
+func inDays(days int) string { return well().Cluster.Now.Std().AddDate(0, 0, days).Format(time.DateOnly) }

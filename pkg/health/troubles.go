@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -111,6 +112,24 @@ func failingChannels(f *Facts) string {
 		}
 	}
 	return named("Channel", names, "is not delivering", "are not delivering")
+}
+
+// calendarNotice is how long before its until a calendar is a trouble.
+const calendarNotice = 30 * 24 * time.Hour
+
+func expiringCalendars(f *Facts) string {
+	var names []string
+	for name, calendar := range f.Calendars {
+		if calendar.Unreadable != nil {
+			continue // its tasks tell of that
+		}
+		until, ends := calendar.Days.Until()
+		if ends && task.At(until) <= f.Cluster.Now.Add(calendarNotice) {
+			names = append(names, name+" (until "+until.Format(time.DateOnly)+")")
+		}
+	}
+	slices.Sort(names)
+	return named("Calendar", names, "needs more dates", "need more dates")
 }
 
 // isHeard reports whether what a node last said of itself can still be believed.

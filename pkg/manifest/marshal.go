@@ -97,6 +97,9 @@ func encodeObject(v reflect.Value) *yaml.Node {
 		if f.name == "schedule" { // most need quotes, so all get them
 			value.Style = yaml.DoubleQuotedStyle
 		}
+		if v.Type() == reflect.TypeFor[task.Calendar]() && (f.name == "holidays" || f.name == "workdays") {
+			value.Style = 0 // a line for each date, so that a diff shows which one changed
+		}
 		n.Content = append(n.Content, plain(f.name), value)
 	}
 	return n

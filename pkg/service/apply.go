@@ -23,7 +23,7 @@ func (s *Service) Apply(
 		transact = s.viewAll
 	}
 	err = transact(ctx, c, auth.Admin, func(tx *store.Tx) error {
-		p, err := makePlan(tx, &defs, faults, params.Prune)
+		p, err := makePlan(tx, &defs, faults, planMode{wholeFile: true, prune: params.Prune})
 		if err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (s *Service) Apply(
 		if params.PruneDigest != "" && params.PruneDigest != result.PruneDigest {
 			return conflict("what prune would delete has changed since the dry run, so nothing was applied; look again")
 		}
-		result.Warnings, err = unrunnable(tx, defs.Tasks)
+		result.Warnings, err = p.allWarnings(tx, defs.Tasks)
 		if err != nil || params.DryRun {
 			return err
 		}
@@ -51,8 +51,9 @@ func (p *plan) result(params api.ApplyParams, applied int) api.ApplyResult {
 		Updated:   count[api.ActionUpdate],
 		Deleted:   count[api.ActionDelete],
 		Unchanged: applied - count[api.ActionCreate] - count[api.ActionUpdate],
-		Tasks: convert(p.tasks, func(c change[task.Spec]) api.TaskChange {
-			return api.TaskChange(c.shown(params.DryRun))
+		Tasks:     p.taskChanges(params.DryRun),
+		Calendars: convert(p.calendars.changes, func(c change[task.Calendar]) api.CalendarChange {
+			return api.CalendarChange(c.shown(params.DryRun))
 		}),
 		Groups: convert(p.groups, func(c change[task.Group]) api.GroupChange {
 			return api.GroupChange(c.shown(params.DryRun))
@@ -67,15 +68,41 @@ func (p *plan) result(params api.ApplyParams, applied int) api.ApplyResult {
 	return result
 }
 
-func unrunnable(tx *store.Tx, specs []task.Spec) ([]api.Fault, error) {
+// taskChanges gives each new or changed schedule in words.
+func (p *plan) taskChanges(withDefinitions bool) []api.TaskChange {
+	known := map[task.Timing]string{}
+	return convert(p.tasks, func(c change[task.Spec]) api.TaskChange {
+		shown := c.shown(withDefinitions)
+		result := api.TaskChange{Action: c.Action, Name: c.Name, Before: shown.Before, After: shown.After}
+		if c.After == nil || c.After.Schedule == "" {
+			return result
+		}
+		timing := c.After.Timing()
+		if c.Before != nil && c.Before.Timing() == timing {
+			return result
+		}
+		if known[timing] == "" {
+			known[timing] = timing.WordsWithZone()
+		}
+		result.Words = known[timing]
+		return result
+	})
+}
+
+// allWarnings adds to the plan's own a warning for each task that no node can run.
+func (p *plan) allWarnings(tx *store.Tx, specs []task.Spec) ([]api.Fault, error) {
 	cluster, err := tx.Cluster()
 	if err != nil {
 		return nil, err
 	}
 	warnings := []api.Fault{}
+	for _, w := range p.warnings {
+		warnings = append(warnings,
+			api.Fault{Section: w.Section, Index: w.Index, Name: w.Name, Field: w.Field, Message: w.Message})
+	}
 	var t task.Task
 	for i := range specs {
-		t.Spec = specs[i]
+		t.Spec, t.Calendar = specs[i], p.calendars.after[specs[i].Calendar]
 		if problem := t.Problem(cluster.Nodes); problem != "" {
 			warnings = append(warnings, api.Fault{Section: task.SectionTasks, Index: i, Name: t.Spec.Name, Message: problem})
 		}

@@ -60,7 +60,7 @@ func (s *Service) defineTask(
 		if err := allow(current); err != nil {
 			return err
 		}
-		p, err := makePlan(tx, defs, validate(defs), false)
+		p, err := makePlan(tx, defs, validate(defs), planMode{})
 		if err != nil {
 			return err
 		}

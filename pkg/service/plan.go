@@ -14,13 +14,21 @@ import (
 
 // plan is how stored definitions must change to match given ones.
 type plan struct {
-	tasks    []change[task.Spec]
-	groups   []change[task.Group]
-	channels []change[task.Channel]
-	taskIDs  map[string]int64 // of the stored tasks that were read
+	tasks     []change[task.Spec]
+	groups    []change[task.Group]
+	channels  []change[task.Channel]
+	calendars calendarPlan
+	warnings  []task.Fault
+	taskIDs   map[string]int64 // of the stored tasks that were read
 }
 
-// change has the fields of api.TaskChange and its kin, so that it converts to them.
+// planMode says what the definitions stand for.
+type planMode struct {
+	wholeFile bool // they may be an export, and are not one task that somebody edits
+	prune     bool
+}
+
+// change has the fields of api.GroupChange and its kin, so that it converts to them.
 type change[T any] struct {
 	Action api.Action
 	After  *T
@@ -37,7 +45,8 @@ func (c change[T]) shown(withDefinitions bool) change[T] {
 
 // makePlan fails if there are faults: those found already, or those that only
 // the database shows.
-func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune bool) (*plan, error) {
+func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, mode planMode) (*plan, error) {
+	prune := mode.prune
 	var expected map[string]*task.Spec
 	if len(faults) == 0 {
 		expected = byName(defs.Tasks, specName)
@@ -61,13 +70,23 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 		p.taskIDs[stored[i].Spec.Name], specs[stored[i].Spec.Name] = stored[i].ID, stored[i].Spec
 	}
 	groupName := func(g *task.Group) string { return g.Name }
-	p.tasks = compare(specs, defs.Tasks, specName, (*task.Spec).Equal, prune)
+	equal := (*task.Spec).Equal
+	if mode.wholeFile {
+		equal = equalOrExported
+	}
+	p.tasks = compare(specs, defs.Tasks, specName, equal, prune)
 	p.groups = compare(byName(groups, groupName), defs.Groups, groupName, storedAlike, prune)
 	p.channels = compare(byName(channels, channelName), defs.Channels, channelName, storedAlike, prune)
+	if p.calendars, err = planCalendars(tx, defs, prune); err != nil {
+		return nil, err
+	}
 
-	faults = append(slices.Clip(faults), pastOneOffs(tx.Now, defs, specs)...)
-	faults = append(faults, misreadCommands(defs, specs)...)
-	faults = append(faults, findUnknownFields(stored, storedChannels).faults(defs)...)
+	badSchedules, err := p.checkSchedules(tx, defs, specs, mode)
+	if err != nil {
+		return nil, err
+	}
+	unknown := findUnknownFields(stored, storedChannels, p.calendars.stored)
+	faults = slices.Concat(faults, badSchedules, misreadCommands(defs, specs), unknown.faults(defs))
 	if prune { // nothing stored stays, so nothing stored can be referred to
 		specs, channels = nil, nil
 	} else {
@@ -77,7 +96,7 @@ func makePlan(tx *store.Tx, defs *task.Definitions, faults []task.Fault, prune b
 		}
 		faults = append(faults, cycles...)
 	}
-	faults = append(faults, unknownNames(defs, specs, channels)...)
+	faults = append(faults, unknownNames(defs, specs, channels, p.calendars.after)...)
 	if len(faults) == 0 {
 		if faults, err = unclearOutputs(tx, defs, p.tasks, prune); err != nil {
 			return nil, err
@@ -154,7 +173,8 @@ func compare[T any](
 // pruneDigest stands for the set of deletions, so that an apply can be held to
 // those that a dry run showed.
 func (p *plan) pruneDigest() string {
-	return auth.Hash(fmt.Sprintf("%q%q%q", deleted(p.tasks), deleted(p.groups), deleted(p.channels)))[:32]
+	names := [][]string{deleted(p.tasks), deleted(p.groups), deleted(p.channels), deleted(p.calendars.changes)}
+	return auth.Hash(fmt.Sprintf("%q", names))[:32]
 }
 
 func deleted[T any](changes []change[T]) (names []string) {
@@ -180,11 +200,16 @@ func (p *plan) write(tx *store.Tx, c Caller) error {
 			specs = append(specs, *change.After)
 		}
 	}
-	if err := tx.Define(specs); err != nil {
+	if err := tx.Define(specs, p.calendars.written()...); err != nil {
 		return err
 	}
 	if err := tx.Delete(convert(deleted(p.tasks), func(name string) int64 { return p.taskIDs[name] })); err != nil {
 		return err
+	}
+	for _, name := range deleted(p.calendars.changes) {
+		if err := tx.DeleteCalendar(name); err != nil {
+			return err
+		}
 	}
 	return p.audit(tx, c)
 }
@@ -196,6 +221,7 @@ func (p *plan) audit(tx *store.Tx, c Caller) error {
 	err := tx.Audit(slices.Concat(
 		auditEach(c, "group", p.groups, func(g task.Group) task.Group { return g }, describeGroup),
 		auditEach(c, "channel", p.channels, task.HideChannel, describeChannel),
+		auditCalendars(c, p.calendars.changes),
 	)...)
 	if err != nil {
 		return err

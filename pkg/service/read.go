@@ -1,14 +1,12 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
-	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -28,23 +26,28 @@ func (s *Service) ListTasks(ctx context.Context, c Caller, params api.ListTasksP
 }
 
 func listTasks(tx *store.Tx, c Caller, cluster *task.Cluster, params api.ListTasksParams) (api.TaskPage, error) {
-	filter := store.TaskFilter{Search: params.Q, Paused: params.Paused, Overdue: params.Overdue, Tag: params.Tag, Group: params.Group}
+	filter := store.TaskFilter{
+		Search: params.Q, Paused: params.Paused, Overdue: params.Overdue, Tag: params.Tag, Group: params.Group,
+	}
 	if params.Status != "" {
 		i := slices.IndexFunc(statuses, func(s task.Status) bool { return s.String() == string(params.Status) })
 		if i < 0 {
-			return api.TaskPage{}, badRequest("status cannot be %s; write idle, running or failed", task.Quote(string(params.Status)))
+			return api.TaskPage{}, badRequest("status cannot be %s; write idle, running or failed",
+				task.Quote(string(params.Status)))
 		}
 		filter.Status = &statuses[i]
 	}
 	if params.Sort != "" && !params.Sort.Valid() {
-		return api.TaskPage{}, badRequest("sort cannot be %s; write name, next_run, last_run or exectime", task.Quote(string(params.Sort)))
+		return api.TaskPage{}, badRequest("sort cannot be %s; write name, next_run, last_run or exectime",
+			task.Quote(string(params.Sort)))
 	}
 	limit, err := listSize("limit", params.Limit, defaultPage)
 	if err != nil {
 		return api.TaskPage{}, err
 	}
 	tasks, next, err := tx.Tasks(filter, store.TaskOrder(params.Sort), params.Cursor, limit)
-	return api.TaskPage{NextCursor: next, Tasks: convert(tasks, func(t *task.Task) api.Task { return present(c, cluster, t) })}, err
+	shown := convert(tasks, func(t *task.Task) api.Task { return present(c, cluster, t) })
+	return api.TaskPage{NextCursor: next, Tasks: shown}, err
 }
 
 // GetTask returns one task, with its children.
@@ -111,7 +114,7 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 }
 
 // NextSlots returns the slots that a task will run next, at most count of them.
-// Unlike PreviewSchedule it heeds pauses, starts_at and ends_at.
+// Unlike PreviewSchedule it heeds pauses.
 func (s *Service) NextSlots(ctx context.Context, c Caller, name string, count int) (slots []time.Time, err error) {
 	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
 		count, err := listSize("count", count, 5)
@@ -127,26 +130,6 @@ func (s *Service) NextSlots(ctx context.Context, c Caller, name string, count in
 	return slots, err
 }
 
-// PreviewSchedule says what a schedule means. It needs no database.
-func (s *Service) PreviewSchedule(_ context.Context, c Caller, params api.PreviewScheduleParams) (preview api.SchedulePreview, err error) {
-	if err := c.Require(auth.Read); err != nil {
-		return preview, err
-	}
-	count, err := listSize("count", params.Count, 5)
-	if err != nil {
-		return preview, err
-	}
-	parsed, err := schedule.Parse(params.Expr, params.Timezone)
-	if err != nil {
-		return preview, badRequest("%v", err)
-	}
-	preview = api.SchedulePreview{Words: parsed.Describe(), Timezone: cmp.Or(params.Timezone, "UTC"), Next: []time.Time{}}
-	for slot, ok := parsed.Next(*cmp.Or(params.After, new(time.Now()))); ok && len(preview.Next) < count; slot, ok = parsed.Next(slot) {
-		preview.Next = append(preview.Next, slot.UTC())
-	}
-	return preview, nil
-}
-
 // Export returns every definition as of one instant.
 func (s *Service) Export(ctx context.Context, c Caller) (defs task.Definitions, err error) {
 	err = s.viewAll(ctx, c, auth.Read, func(tx *store.Tx) error {
@@ -154,12 +137,20 @@ func (s *Service) Export(ctx context.Context, c Caller) (defs task.Definitions, 
 		if err != nil {
 			return err
 		}
-		if err := checkExportable(tx, specs); err != nil {
+		calendars, err := tx.Calendars()
+		if err != nil {
+			return err
+		}
+		if err := checkExportable(tx, specs, calendars); err != nil {
 			return err
 		}
 		// An unreadable task is exported as its name alone. Left out, it would
 		// be pruned by the next apply; as it is, that apply asks for a fix.
-		defs.Tasks = convert(specs, func(s store.StoredSpec) task.Spec { return *s.Spec })
+		defs.Tasks = convert(specs, func(s store.StoredSpec) task.Spec {
+			s.Spec.Schedule = unambiguous(s.Spec.Schedule) // or no other database would take it
+			return *s.Spec
+		})
+		defs.Calendars = convert(calendars, calendarDefinition)
 		if defs.Groups, err = tx.Groups(); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 // export a stored definition: it would lose a field.
 type unknownFields map[[2]string]error
 
-func findUnknownFields(specs []store.StoredSpec, channels []store.Channel) unknownFields {
+func findUnknownFields(specs []store.StoredSpec, channels []store.Channel, calendars []store.Calendar) unknownFields {
 	found := unknownFields{}
 	for _, s := range specs {
 		if errors.Is(s.Unreadable, store.ErrUnknownField) {
@@ -21,6 +21,11 @@ func findUnknownFields(specs []store.StoredSpec, channels []store.Channel) unkno
 	for _, c := range channels {
 		if errors.Is(c.Unreadable, store.ErrUnknownField) {
 			found[[2]string{task.SectionChannels, c.Name}] = c.Unreadable
+		}
+	}
+	for _, c := range calendars {
+		if errors.Is(c.Parsed.Unreadable, store.ErrUnknownField) {
+			found[[2]string{task.SectionCalendars, c.Name}] = c.Parsed.Unreadable
 		}
 	}
 	return found
@@ -39,16 +44,19 @@ func (u unknownFields) faults(defs *task.Definitions) (faults []task.Fault) {
 	for i := range defs.Channels {
 		refuse(task.SectionChannels, i, defs.Channels[i].Name)
 	}
+	for i := range defs.Calendars {
+		refuse(task.SectionCalendars, i, defs.Calendars[i].Name)
+	}
 	return faults
 }
 
 // checkExportable refuses an export that would lack a field.
-func checkExportable(tx *store.Tx, specs []store.StoredSpec) error {
+func checkExportable(tx *store.Tx, specs []store.StoredSpec, calendars []store.Calendar) error {
 	channels, err := tx.Channels()
 	if err != nil {
 		return err
 	}
-	for key, why := range findUnknownFields(specs, channels) {
+	for key, why := range findUnknownFields(specs, channels, calendars) {
 		return conflict("%s in %s cannot be exported, since %v", task.Quote(key[1]), key[0], why)
 	}
 	return nil

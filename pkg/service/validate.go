@@ -2,9 +2,7 @@ package service
 
 import (
 	"slices"
-	"time"
 
-	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -13,27 +11,6 @@ import (
 func validate(defs *task.Definitions) []task.Fault {
 	defs.Normalize()
 	return append(defs.Placeholders(), defs.Validate()...)
-}
-
-// pastOneOffs refuses an @at that could never run, unless the task had it
-// already: a file stays good after its one-off has run.
-func pastOneOffs(now task.Time, defs *task.Definitions, stored map[string]*task.Spec) (faults []task.Fault) {
-	for i := range defs.Tasks {
-		spec := &defs.Tasks[i]
-		before := stored[spec.Name]
-		if spec.Schedule == "" || before != nil && before.Schedule == spec.Schedule {
-			continue
-		}
-		parsed, err := schedule.Parse(spec.Schedule, spec.Timezone)
-		if err != nil {
-			continue // validate reports it
-		}
-		if at, once := parsed.OneOff(); once && task.At(at) <= now {
-			faults = append(faults, fault(task.SectionTasks, i, spec.Name, "schedule",
-				"is in the past, so the task would never run; give a time after %s", now.Std().Format(time.RFC3339)))
-		}
-	}
-	return faults
 }
 
 // misreadCommands refuses only what is new, so that a file stays good after an upgrade.
@@ -47,14 +24,18 @@ func misreadCommands(defs *task.Definitions, stored map[string]*task.Spec) (faul
 	return faults
 }
 
-// unknownNames finds the tasks and channels that tasks refer to and that are
-// neither given nor stored.
-func unknownNames(defs *task.Definitions, tasks map[string]*task.Spec, channels []task.Channel) (faults []task.Fault) {
+// unknownNames finds the tasks, channels and calendars that tasks refer to and
+// that are neither given nor stored.
+func unknownNames(
+	defs *task.Definitions,
+	tasks map[string]*task.Spec, channels []task.Channel, calendars map[string]*task.ParsedCalendar,
+) (faults []task.Fault) {
 	givenTasks := byName(defs.Tasks, specName)
 	allChannels := byName(slices.Concat(defs.Channels, channels), channelName)
 	exists := map[string]func(name string) bool{
-		task.SectionTasks:    func(name string) bool { return givenTasks[name] != nil || tasks[name] != nil },
-		task.SectionChannels: func(name string) bool { return allChannels[name] != nil },
+		task.SectionTasks:     func(name string) bool { return givenTasks[name] != nil || tasks[name] != nil },
+		task.SectionChannels:  func(name string) bool { return allChannels[name] != nil },
+		task.SectionCalendars: func(name string) bool { return calendars[name] != nil },
 	}
 	for _, f := range task.Fields() {
 		if f.Refers == "" {

@@ -9,7 +9,7 @@ import (
 )
 
 // LockDefinitions makes this the only transaction that may change tasks,
-// groups, channels or the pause of all tasks. Call it first: what is checked
+// groups, channels, calendars or the pause of all tasks. Call it first: what is checked
 // afterwards, such as chains, then stays true until the commit.
 func (tx *Tx) LockDefinitions() error {
 	return tx.setting(settingHold, tx.traits.forUpdate, new(*task.Pause))
@@ -73,8 +73,17 @@ func (tx *Tx) appendSpecs(
 
 // Define creates or replaces tasks from valid specs with distinct names. It
 // needs LockDefinitions. Leaving unchanged specs out spares locking their tasks.
-func (tx *Tx) Define(specs []task.Spec) error {
+// It also writes the calendars given, and replans every task that names one.
+func (tx *Tx) Define(specs []task.Spec, calendars ...task.Calendar) error {
 	hold, err := tx.Hold()
+	if err != nil {
+		return err
+	}
+	plannedBy, err := tx.putCalendars(calendars)
+	if err != nil {
+		return err
+	}
+	named, err := calendarsOf(tx, specs, func(s task.Spec) string { return s.Calendar })
 	if err != nil {
 		return err
 	}
@@ -84,7 +93,7 @@ func (tx *Tx) Define(specs []task.Spec) error {
 			t.Hold(tx.Now, hold.Until, hold.By, hold.Reason)
 		}
 		before := chainedNames(t)
-		changed := t.Define(tx.Now, *spec)
+		changed := t.DefineOn(tx.Now, *spec, named[spec.Calendar])
 		if changed {
 			chained = append(append(chained, before...), chainedNames(t)...)
 		}
@@ -107,8 +116,23 @@ func (tx *Tx) Define(specs []task.Spec) error {
 			fresh = append(fresh, &specs[i])
 		}
 	}
-	err = tx.Change(slices.Collect(maps.Keys(existing)), func(t *task.Task) (bool, error) {
-		return define(t, existing[t.ID]), nil
+	touched := slices.AppendSeq(slices.Collect(maps.Keys(existing)), maps.Keys(plannedBy))
+	err = tx.Change(touched, func(t *task.Task) (bool, error) {
+		current := t.Calendar
+		before, stale := plannedBy[t.ID]
+		if stale {
+			for row := range t.Rows() {
+				row.Calendar = before
+			}
+		}
+		if spec := existing[t.ID]; spec != nil && define(t, spec) {
+			return true, nil
+		}
+		if stale {
+			t.ChangeCalendar(tx.Now, current)
+			chained = append(chained, chainedNames(t)...)
+		}
+		return stale, nil
 	})
 	if err != nil {
 		return err
@@ -131,6 +155,12 @@ func (tx *Tx) Define(specs []task.Spec) error {
 		}
 	}
 	return tx.Relink(chained)
+}
+
+// HasTasks reports whether any task exists.
+func (tx *Tx) HasTasks() (bool, error) {
+	ids, err := column[int64](tx, "SELECT id FROM tickrun_tasks WHERE spec <> '' LIMIT 1")
+	return len(ids) > 0, err
 }
 
 func (tx *Tx) lastTaskID() (id int64, err error) {

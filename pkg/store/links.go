@@ -8,9 +8,10 @@ import (
 
 // The kinds of tickrun_links.
 const (
-	linkTag    = "tag"
-	linkGroup  = "group"
-	linkParent = "parent"
+	linkTag      = "tag"
+	linkGroup    = "group"
+	linkParent   = "parent"
+	linkCalendar = "calendar"
 )
 
 // link is a row of tickrun_links.
@@ -28,6 +29,9 @@ func linksOf(t *task.Task) (links []link) {
 	}
 	if t.Spec.Group != "" {
 		links = append(links, link{linkGroup, t.Spec.Group, t.ID})
+	}
+	if t.Spec.Calendar != "" {
+		links = append(links, link{linkCalendar, t.Spec.Calendar, t.ID})
 	}
 	return links
 }

@@ -66,6 +66,9 @@ func (tx *Tx) loadTasks(rest string, args ...any) ([]*task.Task, error) {
 	if err == nil {
 		err = tx.reloadSpecs(nameless)
 	}
+	if err == nil {
+		err = tx.loadCalendars(tasks)
+	}
 	for _, t := range damaged {
 		if err == nil {
 			err = tx.salvageState(t)

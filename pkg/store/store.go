@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -65,6 +66,7 @@ type Store struct {
 	migrations [][]step
 	obsolete   obsolescence
 	prober     prober
+	calendars  sync.Map // by name, the *task.ParsedCalendar that was last read
 }
 
 // pools keeps renewals from queueing behind other work. Some may be the same.

@@ -16,15 +16,16 @@ type Backfill struct {
 	// Held means that the task's descendants are still at the slot before Next.
 	Held bool `json:"held,omitempty"`
 	// The range keeps the schedule that it was counted by, whatever is edited later.
-	Schedule string `json:"schedule"`
-	Timezone string `json:"timezone,omitempty"`
+	Schedule string        `json:"schedule"`
+	Timezone string        `json:"timezone,omitempty"`
+	Calendar *KeptCalendar `json:"calendar,omitempty"`
 	// Values go to each of its starts.
 	Values map[string]string `json:"values,omitempty"`
 }
 
 // slots ignores starts_at and ends_at: a person named the range.
 func (b *Backfill) slots() (slots, error) {
-	return (&Task{Spec: Spec{Schedule: b.Schedule, Timezone: b.Timezone}}).slots()
+	return b.Calendar.slots(b.Schedule, b.Timezone)
 }
 
 // StartBackfill queues the slots in [from, to) and returns them. For a dry run,
@@ -33,7 +34,7 @@ func (t *Task) StartBackfill(now, from, to Time) (Span, error) {
 	refuse := func(format string, args ...any) (Span, error) {
 		return Span{}, refusal(fmt.Sprintf("cannot backfill task %q: ", t.Spec.Name) + fmt.Sprintf(format, args...))
 	}
-	b := &Backfill{Due: now, Schedule: t.Spec.Schedule, Timezone: t.Spec.Timezone}
+	b := &Backfill{Due: now, Schedule: t.Spec.Schedule, Timezone: t.Spec.Timezone, Calendar: t.keepCalendar(from, to)}
 	slots, err := b.slots()
 	switch {
 	case err != nil:

@@ -37,3 +37,63 @@ func (c *Calendar) Validate() []Problem {
 	}
 	return v.problems
 }
+
+// ParsedCalendar is a calendar as the rules use it. It never changes, so tasks share it.
+type ParsedCalendar struct {
+	Days       *schedule.Calendar // nil if it is unreadable
+	Unreadable error
+	Digest     string // of its stored text
+}
+
+// Parsed is Parse for a calendar that is not stored.
+func (c *Calendar) Parsed() *ParsedCalendar {
+	days, err := c.Parse()
+	return &ParsedCalendar{Days: days, Unreadable: err}
+}
+
+// ChangeCalendar replans a task whose calendar was edited. Like Define, it never
+// makes a past slot due.
+func (t *Task) ChangeCalendar(now Time, calendar *ParsedCalendar) {
+	for row := range t.Rows() {
+		row.keepGrace()
+		row.State.Problem, row.State.Postponed = "", 0
+	}
+	t.replan(now, func() {
+		for row := range t.Rows() {
+			row.Calendar = calendar
+		}
+	})
+}
+
+// KeptCalendar is as much of a task's calendar as decides the slots of some span
+// of time. A backfill or a run keeps it, so that no later edit changes those slots.
+type KeptCalendar struct {
+	Calendar
+	OnDayOff schedule.OnDayOff `json:"on_day_off,omitempty"`
+	// Unreadable stands for a calendar that could not be read.
+	Unreadable bool `json:"unreadable,omitempty"`
+}
+
+// keepCalendar returns nil for a task without a calendar.
+func (t *Task) keepCalendar(from, to Time) *KeptCalendar {
+	switch {
+	case t.Spec.Calendar == "":
+		return nil
+	case t.Calendar == nil || t.Calendar.Unreadable != nil:
+		return &KeptCalendar{Calendar: Calendar{Name: t.Spec.Calendar}, Unreadable: true}
+	}
+	return &KeptCalendar{Calendar: Calendar(t.Calendar.Days.Excerpt(from.Std(), to.Std())), OnDayOff: t.Spec.OnDayOff}
+}
+
+// slots returns those of a schedule on the calendar, or all of them if k is nil.
+func (k *KeptCalendar) slots(expr, zone string) (slots, error) {
+	spec := Spec{Schedule: expr, Timezone: zone}
+	if k == nil {
+		return spec.Timing().slots(nil)
+	}
+	if k.Unreadable {
+		return slots{}, fmt.Errorf("calendar %s is missing or cannot be read; apply it again", Quote(k.Name))
+	}
+	spec.Calendar, spec.OnDayOff = k.Name, k.OnDayOff
+	return spec.Timing().slots(k.Parsed())
+}

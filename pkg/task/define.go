@@ -3,7 +3,6 @@ package task
 import (
 	"bytes"
 	"sync"
-	"time"
 
 	"github.com/segmentio/encoding/json"
 )
@@ -23,10 +22,14 @@ func (s *Spec) Equal(other *Spec) bool {
 
 var comparisons = sync.Pool{New: func() any { return new([2][]byte) }}
 
-// Define creates the task, from nothing or from a tombstone, or replaces its
+// Define is DefineOn for a task without a calendar.
+func (t *Task) Define(now Time, spec Spec) bool { return t.DefineOn(now, spec, nil) }
+
+// DefineOn creates the task, from nothing or from a tombstone, or replaces its
 // definition, and reports whether that changed anything. It leaves a pause, a
 // run in progress and the totals alone, and never makes a past slot due.
-func (t *Task) Define(now Time, spec Spec) bool {
+// The calendar is the one that spec names.
+func (t *Task) DefineOn(now Time, spec Spec, calendar *ParsedCalendar) bool {
 	if !t.Deleted && t.Unreadable == nil && t.Spec.Equal(&spec) {
 		return false
 	}
@@ -34,8 +37,9 @@ func (t *Task) Define(now Time, spec Spec) bool {
 	t.keepGrace()
 	before := t.Spec
 	t.State.Problem, t.State.Postponed = "", 0
-	if t.Deleted || t.Unreadable != nil || !sameTiming(&t.Spec, &spec) {
-		t.replan(now, func() { t.Spec, t.Deleted, t.Unreadable = spec, false, nil })
+	sameTiming := t.Spec.Timing() == spec.Timing() && t.Spec.Jitter == spec.Jitter && t.Calendar == calendar
+	if t.Deleted || t.Unreadable != nil || !sameTiming {
+		t.replan(now, func() { t.Spec, t.Calendar, t.Deleted, t.Unreadable = spec, calendar, false, nil })
 	}
 	t.Spec = spec
 	t.dropSurplusRetry(now)
@@ -44,12 +48,6 @@ func (t *Task) Define(now Time, spec Spec) bool {
 		t.State.PingKey = ""
 	}
 	return true
-}
-
-func sameTiming(a, b *Spec) bool {
-	same := func(x, y *time.Time) bool { return x == y || x != nil && y != nil && x.Equal(*y) }
-	return a.Schedule == b.Schedule && a.Timezone == b.Timezone && a.IsEnabled() == b.IsEnabled() &&
-		a.Jitter == b.Jitter && same(a.StartsAt, b.StartsAt) && same(a.EndsAt, b.EndsAt)
 }
 
 // Delete leaves a tombstone. A run in progress goes on and is recorded.

@@ -21,6 +21,18 @@ func init() {
 		Help: "The schedule's zone, such as Europe/Berlin.", Default: "UTC", Example: "Europe/Berlin",
 		check: checkTimezone, usedBy: (*Spec).hasDates,
 	}, Field{
+		Path: "calendar", Topic: TopicSlots, Visible: true, Needs: scheduled,
+		Help:  "The calendar whose working days the slots keep to.",
+		Style: StyleName, Refers: SectionCalendars, Example: "office",
+	}, Field{
+		Path: "on_day_off", Label: "On a day off", Topic: TopicSlots, Visible: true, Needs: []string{"calendar"},
+		Help: "What becomes of a slot on one of the calendar's days off.", Default: string(schedule.Skip),
+		Choices: []Choice{
+			choice(schedule.Skip, "leave it out"),
+			choice(schedule.Previous, "run it on the working day before"),
+			choice(schedule.Next, "run it on the working day after"),
+		},
+	}, Field{
 		Path: "jitter", Topic: TopicSlots, Visible: true, Needs: scheduled,
 		Help:      "Each start is put off by a fixed part of this.",
 		AllowZero: true, Max: int64(day), Example: "5m",

@@ -1,7 +1,5 @@
 package task
 
-import "github.com/tickrun/tickrun/pkg/schedule"
-
 // GraceLeases is the longest default grace, in leases.
 const GraceLeases = 10
 
@@ -9,8 +7,9 @@ const GraceLeases = 10
 type GraceRule struct {
 	Fixed *Duration `json:"fixed,omitempty"` // outage_grace
 	// Schedule is set if the run skips the slots that it outlasts.
-	Schedule string `json:"schedule,omitempty"`
-	Timezone string `json:"timezone,omitempty"`
+	Schedule string        `json:"schedule,omitempty"`
+	Timezone string        `json:"timezone,omitempty"`
+	Calendar *KeptCalendar `json:"calendar,omitempty"`
 }
 
 // GraceEnd is when the run in progress may be taken for lost, unless its lease
@@ -39,12 +38,12 @@ func (t *Task) nextDue(rule GraceRule, aliveAt Time) Time {
 	if f.NextDue > aliveAt || f.NextDue <= f.StartedAt || rule.Schedule == "" {
 		return f.NextDue
 	}
-	parsed, err := schedule.Parse(rule.Schedule, rule.Timezone)
+	s, err := rule.Calendar.slots(rule.Schedule, rule.Timezone)
 	if err != nil {
 		return Never // the holder could read it, and may be waiting that long
 	}
-	if slot, ok := parsed.Next(aliveAt.Std()); ok {
-		return At(slot)
+	if slot := s.next(aliveAt); slot != 0 {
+		return slot
 	}
 	return Never
 }
@@ -57,6 +56,7 @@ func (t *Task) graceRule() GraceRule {
 	rule := GraceRule{Fixed: t.Spec.OutageGrace}
 	if f.Cause == BySchedule && !t.waitsForRun() {
 		rule.Schedule, rule.Timezone = t.Spec.Schedule, t.Spec.Timezone
+		rule.Calendar = t.keepCalendar(f.StartedAt, f.Deadline)
 	}
 	return rule
 }

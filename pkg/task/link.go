@@ -257,10 +257,14 @@ func (t *Task) slotsOf(p *Parent) slots {
 	return s
 }
 
-// timing is a hash of the lead and its schedule. It is never zero.
+// timing is a hash of the lead, its schedule and its calendar. It is never zero.
 func (t *Task) timing(lead *Parent) int64 {
-	spec := &cmp.Or(t.Ancestry.Task(lead.Source), t).Spec
-	return hash(fmt.Sprint(lead.ID, spec.Schedule, " ", spec.Timezone)) | 1
+	source := cmp.Or(t.Ancestry.Task(lead.Source), t)
+	text := fmt.Sprint(lead.ID, source.Spec.Schedule, " ", source.Spec.Timezone)
+	if source.Calendar != nil {
+		text += source.Calendar.Digest + string(source.Spec.OnDayOff)
+	}
+	return hash(text) | 1
 }
 
 func (s slots) has(slot Time) bool { return s.next(slot-1) == slot }

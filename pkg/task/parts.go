@@ -141,6 +141,7 @@ func (t *Task) addPart(name string) *Task {
 	// Below zero, an id is no task's. Being computed, it takes no lock to give out.
 	id := -(hash(fmt.Sprint(t.ID, " ", name)) | 1)
 	part := &Task{ID: id, OwnerID: t.ID, Owner: t, Version: t.Version, Spec: t.Spec, State: State{Part: name}}
+	part.Calendar = t.Calendar
 	t.Parts = append(t.Parts, part)
 	return part
 }
@@ -153,6 +154,7 @@ func (t *Task) redefineParts(now Time, before *Spec) {
 	for _, part := range t.Parts {
 		part.keepGrace()
 		part.Version, part.Spec, part.Deleted, part.Unreadable = t.Version, t.Spec, t.Deleted, nil
+		part.Calendar = t.Calendar
 		if f := part.State.Current; f != nil && t.Deleted {
 			f.Orphaned = true
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/tickrun/tickrun/pkg/schedule"
 )
 
-// slots is a task's schedule, cut to its starts_at and ends_at.
+// slots is a task's schedule on its calendar, cut to its starts_at and ends_at.
 type slots struct {
 	schedule *schedule.Schedule // nil for a task without one
 	// Only slots in (floor, ceiling] exist.
@@ -16,21 +16,10 @@ type slots struct {
 }
 
 func (t *Task) slots() (slots, error) {
-	if t.Unreadable != nil || t.Spec.Schedule == "" {
+	if t.Unreadable != nil {
 		return slots{}, t.Unreadable
 	}
-	parsed, err := schedule.Parse(t.Spec.Schedule, t.Spec.Timezone)
-	if err != nil {
-		return slots{}, err
-	}
-	s := slots{schedule: parsed, ceiling: Never}
-	if t.Spec.StartsAt != nil {
-		s.floor = At(*t.Spec.StartsAt) - 1
-	}
-	if t.Spec.EndsAt != nil {
-		s.ceiling = At(*t.Spec.EndsAt) - 1
-	}
-	return s, nil
+	return t.Spec.Timing().slots(t.Calendar)
 }
 
 // next returns the first slot after the given time, or zero.
@@ -192,8 +181,13 @@ func (t *Task) Upcoming(now Time, count int) []time.Time {
 	if err != nil || t.State.NextSlot == 0 {
 		return nil
 	}
-	var times []time.Time
-	for slot := s.next(max(now, t.State.NextSlot-1)); slot != 0 && len(times) < count; slot = s.next(slot) {
+	return s.list(max(now, t.State.NextSlot-1), count)
+}
+
+// list returns the first slots after a time, at most count of them.
+func (s slots) list(after Time, count int) []time.Time {
+	times := []time.Time{}
+	for slot := s.next(after); slot != 0 && len(times) < count; slot = s.next(slot) {
 		times = append(times, slot.Std())
 	}
 	return times

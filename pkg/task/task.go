@@ -18,9 +18,11 @@ type Task struct {
 	// Unreadable is why the stored Spec could not be decoded. Only its name is
 	// then known.
 	Unreadable error
-	State      State
-	Effects    Effects
-	Stored     Stored
+	// Calendar is the one that Spec names, or nil if there is none.
+	Calendar *ParsedCalendar
+	State    State
+	Effects  Effects
+	Stored   Stored
 
 	// OwnerID is set on a part; see parts.go. Under a lock, so is Owner.
 	OwnerID int64

@@ -98,13 +98,14 @@ function countSelection(form) {
 }
 
 function previewSchedule(editor) {
+  const fields = ["name", "enabled", "schedule", "timezone", "calendar", "on_day_off", "starts_at", "ends_at"];
   let latest = 0;
   editor.addEventListener("input", async (event) => {
-    if (!["schedule", "timezone"].includes(event.target.name)) return;
+    if (!fields.includes(event.target.name)) return;
     const turn = ++latest;
     await sleep(150);
     if (turn !== latest) return;
-    const query = new URLSearchParams({ schedule: editor.elements.schedule.value, timezone: editor.elements.timezone.value });
+    const query = new URLSearchParams([...new FormData(editor)].filter(([name]) => fields.includes(name)));
     const reply = await fetch(`${prefix}/preview?${query}`).catch(() => null);
     const html = reply?.ok && !reply.redirected ? await reply.text() : '<p class="prose quiet">No preview: the node did not answer, or you were signed out.</p>';
     if (turn !== latest) return;

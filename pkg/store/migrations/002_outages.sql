@@ -22,5 +22,12 @@ ALTER TABLE tickrun_nodes ADD COLUMN joined_at BIGINT NOT NULL DEFAULT 0;
 
 INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
 
+-- By the digest of its definition, a node knows a calendar that it has parsed.
+CREATE TABLE IF NOT EXISTS tickrun_calendars (
+  name {key} NOT NULL PRIMARY KEY,
+  digest {key} NOT NULL,
+  definition {text} NOT NULL
+) {table};
+
 GO queueRequests;
 GO linkChains;
