@@ -34,7 +34,10 @@ var modelSteps = []modelStep{
 	{task.Spec{Name: "left", After: []string{"load"}, Retries: 2}, 3, nil},
 	{task.Spec{Name: "right", After: []string{"load"}, Overlap: task.OverlapQueue, Missed: task.MissedAll}, 3, nil},
 	{task.Spec{Name: "report", After: []string{"left", "right", "orders"}}, 3, map[string]int{"orders": -1}},
-	{task.Spec{Name: "night", After: []string{"late", "early"}, Overlap: task.OverlapAllow}, 1, map[string]int{"late": -2}},
+	{
+		task.Spec{Name: "night", After: []string{"late", "early"}, Overlap: task.OverlapAllow},
+		1, map[string]int{"late": -2},
+	},
 	{task.Spec{Name: "morning", After: []string{"night"}, MaxLateness: task.Duration(3 * time.Hour)}, 1, nil},
 	{task.Spec{Name: "priced", After: []string{"orders", "rates"}, Overlap: task.OverlapReplace}, 2, nil},
 }

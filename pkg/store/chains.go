@@ -33,16 +33,15 @@ func (tx *Tx) tellChildren(tasks []*task.Task) error {
 	}
 }
 
+// withVerdicts picks the tasks that have something to tell a child or a backfill.
 func withVerdicts(tasks []*task.Task) map[string]*task.Task {
-	var byName map[string]*task.Task
+	endsBackfillSlot := func(v task.Verdict) bool { return v.Origin.Is(task.ByBackfill) }
+	byName := map[string]*task.Task{}
 	for _, t := range tasks {
-		if len(t.Effects.Verdicts) == 0 {
-			continue
+		verdicts := t.Effects.Verdicts
+		if len(verdicts) > 0 && t.State.Followed || slices.ContainsFunc(verdicts, endsBackfillSlot) {
+			byName[t.Spec.Name] = t
 		}
-		if byName == nil {
-			byName = make(map[string]*task.Task, len(tasks))
-		}
-		byName[t.Spec.Name] = t
 	}
 	return byName
 }

@@ -332,3 +332,31 @@ func TestJoinsStateIsBoundedWhileAParentStaysAway(t *testing.T) {
 	p.resume("b")
 	want(t, "counted", p.counted("join"), "skipped 105, missed 0")
 }
+
+func TestChainGoesOnAfterItsStatesWereDamaged(t *testing.T) {
+	p := chain(t, on("parent", "@daily"), after("child", "parent"))
+	p.sql("UPDATE tickrun_states SET state = '{'")
+	p.resume("parent")
+	p.resume("child")
+	want(t, "runs", p.at("2 00:00").drain(nil), "parent 2 00:00, child 2 00:00")
+}
+
+func TestEachManualRunOfAParentGetsARunOfItsChild(t *testing.T) {
+	parent := on("parent", "")
+	parent.Overlap = task.OverlapQueue
+	p := chain(t, parent, after("child", "parent"))
+	var parents []task.ParentRun
+	p.started = func(claim *task.Task) { parents = append(parents, claim.State.Current.Parents...) }
+	p.run("parent").run("parent").run("parent").drain(outcomes{"child": task.Running})
+	p.drain(nil)
+	want(t, "parents", parents, "[parent#1 parent#2 parent#3]")
+}
+
+func TestChildOfAnyEndRunsEachSlotOnce(t *testing.T) {
+	child := after("child", "parent")
+	child.AfterFailure = child.After
+	p := chain(t, on("parent", "@daily"), child)
+	want(t, "failed", p.at("2 00:00").drain(outcomes{"parent": task.Failed}), "parent 2 00:00, child 2 00:00")
+	want(t, "no work", p.at("3 00:00").drain(outcomes{"parent": task.NoWork}), "parent 3 00:00")
+	want(t, "counted", p.counted("child"), "skipped 1, missed 0")
+}

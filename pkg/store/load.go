@@ -129,6 +129,7 @@ func (tx *Tx) salvageState(t *task.Task) error {
 	var lease int64
 	var due task.Time
 	t.State = task.State{LastSlot: tx.Now}
+	t.State.Followed = true // it may be
 	err := tx.scan("SELECT number, lease_id, due_at FROM tickrun_states WHERE id = ?",
 		[]any{t.ID}, &t.State.Number, &lease, &due)
 	if lease != 0 {
