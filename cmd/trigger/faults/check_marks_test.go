@@ -23,15 +23,16 @@ func byName(jobs []job) map[string]*job {
 // checkMarks finds what the tasks' own marks prove, with no word from Tickrun.
 func checkMarks(found *findings, jobs []job, marks []mark) {
 	type slotID struct {
-		task string
-		slot int64
+		task, part string
+		slot       int64
 	}
 	named, started, starts := byName(jobs), map[runID]bool{}, map[slotID]int{}
 	succeeded := map[slotID]bool{}
 	for _, m := range marks {
-		j, id, slot := named[m.Task], m.id(), slotID{m.Task, m.Slot.Unix()}
+		j, id, slot := named[m.Task], m.id(), slotID{m.Task, m.Part, m.Slot.Unix()}
 		if m.End {
-			succeeded[slot] = succeeded[slot] || !m.Failed
+			anyPart := slotID{m.Task, "", slot.slot} // checkChild asks for all
+			succeeded[anyPart] = succeeded[anyPart] || !m.Failed
 			continue
 		}
 		if started[id] {
@@ -46,7 +47,7 @@ func checkMarks(found *findings, jobs []job, marks []mark) {
 		}
 		for _, parent := range j.After {
 			inStep := len(j.After) == 1 || j.joinsBySlot
-			if inStep && !succeeded[slotID{parent, m.Slot.Unix()}] {
+			if inStep && !succeeded[slotID{parent, "", m.Slot.Unix()}] {
 				found.add(chainRules, "%s started before %s had succeeded for slot %s", id, parent, clock(m.Slot))
 			}
 		}

@@ -32,6 +32,7 @@ type cluster struct {
 	t       *testing.T
 	kind    string
 	members []*member
+	options nodes.Options // of every member
 
 	// A fault of the whole database holds this lock, and a failover changes both.
 	database sync.Mutex
@@ -74,20 +75,31 @@ func startCluster(t *testing.T, kind string, size int, options nodes.Options) *c
 		options.Database = must(c.server.NewDatabase())
 	}
 	c.url = options.Database
-	for i := range size {
-		m := &member{name: nodeName(i), options: options}
-		m.options.Args = append([]string{"--node", m.name}, options.Args...)
-		if c.server != nil {
-			m.proxy = must(databases.NewProxy(options.Database))
-			t.Cleanup(m.proxy.Close)
-			m.options.Database = m.proxy.URL
-		}
-		if !c.start(m) {
-			t.FailNow()
-		}
-		c.members = append(c.members, m)
+	c.options = options
+	for range size {
+		c.join()
 	}
 	return c
+}
+
+// nodeVariable tells a command which node it is on.
+const nodeVariable = "FAULTS_NODE"
+
+// join starts one more member.
+func (c *cluster) join() *member {
+	m := &member{name: nodeName(len(c.members)), options: c.options}
+	m.options.Args = append([]string{"--node", m.name}, c.options.Args...)
+	m.options.Env = append([]string{nodeVariable + "=" + m.name}, c.options.Env...)
+	if c.server != nil {
+		m.proxy = must(databases.NewProxy(c.options.Database))
+		c.t.Cleanup(m.proxy.Close)
+		m.options.Database = m.proxy.URL
+	}
+	if !c.start(m) {
+		c.t.FailNow()
+	}
+	c.members = append(c.members, m)
+	return m
 }
 
 func nodeName(index int) string { return fmt.Sprint("node-", index) }

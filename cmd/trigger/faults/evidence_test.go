@@ -64,7 +64,7 @@ func (s *storm) watchOutcomes(ctx context.Context) {
 }
 
 // readTasks takes one page, so that it sees all tasks at the same instant.
-func (s *storm) readTasks() (tasks []api.Task) {
+func (s *trial) readTasks() (tasks []api.Task) {
 	s.insist("list the tasks", func(ctx context.Context) error {
 		reply, err := s.members[0].api().ListTasksWithResponse(ctx, &api.ListTasksParams{Limit: pageSize})
 		if err == nil {

@@ -45,6 +45,17 @@ var otherMutants = []mutant{
 		patches{"min(max(limit/20, 12), 100)": "limit"},
 		inTest{"cmd/trigger/faults", "TestBurstIsShared/postgres"}},
 
+	// Parts and open runs.
+	{"wait for every part", "pkg/task/round.go",
+		patches{"round.Ended < round.Parts": "round.Ended < 1"},
+		inScene{"fleet", chainRules}},
+	{"max_parallel", "pkg/task/deal.go",
+		patches{"len(t.State.Rounds) >= cmp.Or(": "len(t.State.Rounds) > cmp.Or("},
+		inScene{"fleet", noOverlap}},
+	{"number of a callback's run", "pkg/task/ping.go",
+		patches{"row := t.Running(number)": "row := t.Running(t.State.Number)"},
+		inScene{"fleet", once}},
+
 	// Outages and lost commits.
 	{"sweep", "pkg/store/sweep.go",
 		patches{"range suspects {": "range suspects[:0] {"},

@@ -27,7 +27,7 @@ type script struct {
 	act      func(*scene)
 }
 
-var scripts = slices.Concat(outageScripts, graceScripts, lossScripts, nodeScripts, upgradeScripts)
+var scripts = slices.Concat(outageScripts, graceScripts, lossScripts, nodeScripts, upgradeScripts, fleetScripts)
 
 func TestScenes(t *testing.T) {
 	t.Parallel()

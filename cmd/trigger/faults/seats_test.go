@@ -31,7 +31,7 @@ func takeSeat(dir, name string, seats int, start uint32) (holders []uint32) {
 
 // alive reports whether the process that wrote a start mark is still there.
 func alive(dir string, start mark) bool {
-	name := "task-" + start.Task
+	name := start.seat()
 	door, _ := lock(dir, name+".door", syscall.LOCK_EX)
 	defer unlock(door)
 	seat, free := lock(dir, name+".0", syscall.LOCK_EX|syscall.LOCK_NB)

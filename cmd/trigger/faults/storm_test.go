@@ -94,7 +94,7 @@ func (s *storm) expectAlive(m *member) {
 }
 
 // bound sets the start or end of every schedule to a moment just ahead.
-func (s *storm) bound(set func(*job, *time.Time)) boundary {
+func (s *trial) bound(set func(*job, *time.Time)) boundary {
 	planned := time.Now().Add(notice).Truncate(time.Second)
 	for i := range s.jobs {
 		if s.jobs[i].scheduled() {
@@ -191,7 +191,7 @@ func (s *storm) hasDealt(f fault) bool {
 
 // settle waits for every schedule to go on unaided, then ends them all, and
 // waits until no task has anything left to do.
-func (s *storm) settle() bool {
+func (s *trial) settle() bool {
 	touch(s.dir, calmFile)
 	calm := time.Now()
 	if !s.awaitTasks("has not run since the faults ended", func(t *api.Task) bool {
@@ -206,7 +206,7 @@ func (s *storm) settle() bool {
 	})
 }
 
-func (s *storm) awaitTasks(complaint string, fine func(*api.Task) bool) bool {
+func (s *trial) awaitTasks(complaint string, fine func(*api.Task) bool) bool {
 	var stuck []api.Task
 	if await(patience, func() bool {
 		time.Sleep(300 * time.Millisecond)

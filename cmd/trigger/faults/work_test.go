@@ -43,12 +43,17 @@ type work struct {
 	Gated bool `json:",omitempty"`
 	// Wrapper is how a command is started: plain, underTimeout or ownGroup.
 	Wrapper string `json:",omitempty"`
+	// PartVariable names the variable that tells a command which part it is.
+	PartVariable string `json:",omitempty"`
+	// Parallel is how many runs may be alive at once, if more than one.
+	Parallel int `json:",omitempty"`
 }
 
 // mark is a run's own word that it started or ended. All runs append to one
 // file, so the order of lines is the order of events.
 type mark struct {
 	Task   string
+	Part   string `json:",omitempty"`
 	Number int64
 	Slot   time.Time
 	// Start tells apart two starts under one number, as after a lost commit.
@@ -63,6 +68,9 @@ type mark struct {
 }
 
 func (m *mark) id() runID { return runID{m.Task, m.Number} }
+
+// seat names the lock that the run's command holds.
+func (m *mark) seat() string { return "task-" + m.Task + "@" + m.Part }
 
 func newMark(task, number, slot string) (m mark, err error) {
 	m.Task, m.Start = task, rand.Uint32()
@@ -133,7 +141,8 @@ func workIfAsked() {
 			log.Fatal(err)
 		}
 	}
-	m.Overlapped = takeSeat(w.Dir, "task-"+m.Task, 1, m.Start)
+	m.Part = os.Getenv(w.PartVariable)
+	m.Overlapped = takeSeat(w.Dir, m.seat(), max(w.Parallel, 1), m.Start)
 	if w.Group != "" {
 		m.Crowded = takeSeat(w.Dir, "group-"+w.Group, w.Limit, m.Start)
 	}
