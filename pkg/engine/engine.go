@@ -109,10 +109,11 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 			Budget: task.Duration(o.Budget), MaxTimeout: task.Duration(budget.maxTimeout())},
 	}
 	e.placements = e.node.Placements()
+	e.recorder = newRecorder(e)
 	e.kinds = map[task.Kind]executor.Kind{}
 	for _, kind := range o.Kinds {
 		e.kinds[kind.Traits().Kind] = kind
-		e.lanes = append(e.lanes, newLane(kind.Traits(), e.execute))
+		e.lanes = append(e.lanes, newLane(kind.Traits(), e.execute, e.recorder.clogged))
 	}
 	e.held.runs = map[int64]*run{}
 	e.draining, e.drain = context.WithCancel(context.Background())
@@ -125,7 +126,6 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 
 	e.secrets = cmp.Or(o.Secrets, secret.NewSource(nil, ""))
 	e.sender = notify.New(notify.Options{Secrets: e.secrets, AllowLinkLocal: o.AllowLinkLocal})
-	e.recorder = newRecorder(e)
 	return e, nil
 }
 

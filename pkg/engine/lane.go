@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/executor"
@@ -18,6 +19,10 @@ const (
 	rampEvery   = 10 * time.Millisecond
 )
 
+// Runs that bring floodBytes of output in an interval are busy, not waiting, and
+// more of them at once would only take memory. Then floodBatch starts will do.
+const floodBytes, floodBatch = 256 << 10, 1
+
 // batchOf is a twentieth of the cap, so that slow runs fill it in 200 ms.
 func batchOf(limit int) int { return min(max(limit/20, 12), 100) }
 
@@ -27,6 +32,9 @@ type lane struct {
 	limit   int
 	batch   int
 	execute func(*run)
+	// clogged means that workers wait for the database, so that more would not help.
+	clogged func() bool
+	output  atomic.Int64 // bytes, since an interval of the ramp began
 
 	mu        sync.Mutex
 	queue     []*run
@@ -39,10 +47,10 @@ type lane struct {
 	waiters   waiters
 }
 
-func newLane(traits executor.Traits, execute func(*run)) *lane {
+func newLane(traits executor.Traits, execute func(*run), clogged func() bool) *lane {
 	batch := batchOf(traits.Limit)
 	return &lane{
-		kind: traits.Kind, limit: traits.Limit, batch: batch, execute: execute,
+		kind: traits.Kind, limit: traits.Limit, batch: batch, execute: execute, clogged: clogged,
 		byTarget: map[int64]int{}, claimSize: batch, waiters: waiters{},
 	}
 }
@@ -153,6 +161,7 @@ func (l *lane) addWorkersLocked(n int) {
 	if len(l.queue) > 0 && !l.ramping {
 		l.ramping = true
 		l.started = 0
+		l.output.Store(0)
 		began := time.Now()
 		time.AfterFunc(rampEvery, func() { l.ramp(time.Since(began)) })
 	}
@@ -165,6 +174,12 @@ func (l *lane) ramp(interval time.Duration) {
 	defer l.mu.Unlock()
 	l.ramping = false
 	owed := int(time.Duration(l.batch) * interval / rampEvery)
+	switch {
+	case l.clogged():
+		owed = 0
+	case l.output.Load() >= floodBytes:
+		owed = floodBatch
+	}
 	l.addWorkersLocked(min(owed-l.started, 4*l.batch))
 }
 
@@ -173,6 +188,7 @@ func (l *lane) takeLocked() *run {
 	l.queue[0] = nil
 	l.queue = l.queue[1:]
 	l.started++
+	r.output.Meter = &l.output
 	l.offerRoomLocked()
 	return r
 }

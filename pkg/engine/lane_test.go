@@ -39,7 +39,7 @@ func burst(l *lane, total int, target int64) (claims []int) {
 // withLane gives a test a lane whose runs all take the same time.
 func withLane(t *testing.T, limit int, runTime time.Duration, test func(*testing.T, *lane)) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLane(executor.Traits{Limit: limit}, func(*run) { time.Sleep(runTime) })
+		l := newLane(executor.Traits{Limit: limit}, func(*run) { time.Sleep(runTime) }, func() bool { return false })
 		defer func() {
 			time.Sleep(2*runTime + time.Second)
 			if l.inFlight() != 0 || len(l.byTarget) != 0 {
@@ -100,6 +100,31 @@ func TestSlowRunsFillTheCapByDegrees(t *testing.T) {
 			time.Sleep(170 * time.Millisecond)
 			if got := l.executing(); got != limit {
 				t.Errorf("after 215 ms %d of %d have started", got, limit)
+			}
+		})
+	}
+}
+
+func TestWorkersGrowSlowlyOrNotAtAllWhenMoreWouldOnlyTakeMemory(t *testing.T) {
+	flood := func(r *run) {
+		for range 1000 {
+			_, _ = r.output.Write(make([]byte, floodBytes/baseWorkers))
+			time.Sleep(time.Millisecond)
+		}
+	}
+	for name, c := range map[string]struct {
+		prepare     func(*lane)
+		least, most int
+	}{
+		"flooded": {func(l *lane) { l.execute = flood }, baseWorkers + 9, baseWorkers + 10},
+		"clogged": {func(l *lane) { l.clogged = func() bool { return true } }, baseWorkers, baseWorkers},
+	} {
+		withLane(t, 2000, time.Second, func(t *testing.T, l *lane) {
+			c.prepare(l)
+			burst(l, 90, 0)
+			time.Sleep(10 * rampEvery)
+			if got := l.executing(); got < c.least || got > c.most {
+				t.Errorf("%s: got %d workers, want %d to %d", name, got, c.least, c.most)
 			}
 		})
 	}

@@ -45,11 +45,18 @@ func (r *recorder) expect(runs int) {
 func (r *recorder) hasRoom(wake signal) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.pending) < backlogRuns {
+	if len(r.pending) < backlogRuns && r.bytes < backlogBytes {
 		return true
 	}
 	r.waiters.add(wake)
 	return false
+}
+
+// clogged reports whether finished runs hold as much output as they may.
+func (r *recorder) clogged() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.bytes >= backlogBytes
 }
 
 func (r *recorder) add(finished *run) {

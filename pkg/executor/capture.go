@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tickrun/tickrun/pkg/secret"
 	"github.com/tickrun/tickrun/pkg/task"
@@ -12,18 +13,31 @@ import (
 // Capture keeps both ends of a run's output. The zero value is ready, and its
 // methods are safe to call during the run.
 type Capture struct {
+	// Meter, if set before the run, counts the bytes of several captures.
+	Meter *atomic.Int64
+
 	mu     sync.Mutex
 	kept   []byte // once full, its second half is a ring
 	oldest int    // where the ring starts
 	size   int64
+	closed bool
 }
 
 // Write never fails.
 func (c *Capture) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.closed {
+		return len(p), nil
+	}
 	c.size += int64(len(p))
+	if c.Meter != nil {
+		c.Meter.Add(int64(len(p)))
+	}
 	room := min(len(p), 2*task.OutputEdge-len(c.kept))
+	if len(c.kept)+room > task.OutputEdge/2 {
+		c.kept = slices.Grow(c.kept, 2*task.OutputEdge-len(c.kept)) // once, and with nothing to spare
+	}
 	c.kept = append(c.kept, p[:room]...)
 	for rest := p[room:]; len(rest) > 0; {
 		n := copy(c.kept[task.OutputEdge+c.oldest:], rest)
@@ -44,11 +58,29 @@ func (c *Capture) Size() int64 {
 func (c *Capture) Snapshot() task.Output {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.straighten()
+	return task.Output{Kept: slices.Clone(c.kept), Size: c.size}
+}
+
+// finish returns the output without a copy, and so ignores whatever comes later.
+func (c *Capture) finish() task.Output {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.straighten()
+	c.closed = true
+	return task.Output{Kept: c.kept, Size: c.size}
+}
+
+// straighten rotates the ring in place, until its oldest byte comes first.
+func (c *Capture) straighten() {
 	if c.oldest == 0 {
-		return task.Output{Kept: slices.Clone(c.kept), Size: c.size}
+		return
 	}
-	head, ring := c.kept[:task.OutputEdge], c.kept[task.OutputEdge:]
-	return task.Output{Kept: slices.Concat(head, ring[c.oldest:], ring[:c.oldest]), Size: c.size}
+	ring := c.kept[task.OutputEdge:]
+	slices.Reverse(ring[:c.oldest])
+	slices.Reverse(ring[c.oldest:])
+	slices.Reverse(ring)
+	c.oldest = 0
 }
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}

@@ -98,6 +98,6 @@ func Run(ctx context.Context, kind Kind, secrets *secret.Source, job *Job) task.
 		result = runWithValues(ctx, kind, job)
 	}
 	result.Error = OneShortLine(job.Secrets.Mask(result.Error))
-	result.Output = job.Output.Snapshot()
+	result.Output = job.Output.finish()
 	return result
 }

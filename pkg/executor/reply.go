@@ -31,7 +31,7 @@ func (j *Job) RecordReply(reply io.Reader) error {
 func ReadLateReply(spec *task.Spec, secrets *secret.Resolver, body io.Reader, result *task.Result) error {
 	job := &Job{Output: new(Capture), Secrets: secrets, Outputs: newOutputs(spec)}
 	err := job.RecordReply(body)
-	result.Output = job.Output.Snapshot()
+	result.Output = job.Output.finish()
 	job.Outputs.addTo(result, spec, secrets)
 	return err
 }
