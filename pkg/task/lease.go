@@ -20,4 +20,7 @@ func (l Lease) RenewedAt() Time { return l.ExpiresAt.Add(-l.Length) }
 
 // Silent reports whether the holder has missed several renewals. An idle node
 // makes none, so this means something only while the lease holds a run.
-func (l Lease) Silent(now Time) bool { return now >= l.ExpiresAt.Add(-l.Length/2) }
+func (l Lease) Silent(now Time) bool { return now >= l.SilentAt() }
+
+// SilentAt is when the lease turns silent, unless it is renewed.
+func (l Lease) SilentAt() Time { return l.ExpiresAt.Add(-l.Length / 2) }

@@ -137,9 +137,12 @@ func (t *Task) Group() string {
 	return t.Spec.Group
 }
 
+// PartID is the id of a task's part. Below zero, it is no task's. Being computed,
+// it takes no lock to give out.
+func PartID(taskID int64, name string) int64 { return -(hash(fmt.Sprint(taskID, " ", name)) | 1) }
+
 func (t *Task) addPart(name string) *Task {
-	// Below zero, an id is no task's. Being computed, it takes no lock to give out.
-	id := -(hash(fmt.Sprint(t.ID, " ", name)) | 1)
+	id := PartID(t.ID, name)
 	part := &Task{ID: id, OwnerID: t.ID, Owner: t, Version: t.Version, Spec: t.Spec, State: State{Part: name}}
 	part.Calendar = t.Calendar
 	t.Parts = append(t.Parts, part)

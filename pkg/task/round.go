@@ -78,12 +78,16 @@ func (t *Task) partConcluded(now Time, part *Task, start *Start, result Conclusi
 		return
 	}
 	round.note(part.PartName(), result)
+	t.closeIfEnded(now, round)
+}
+
+func (t *Task) closeIfEnded(now Time, round *Round) {
 	if round.Ended < round.Parts {
 		return
 	}
 	closed := *round
 	t.State.Rounds = slices.DeleteFunc(slices.Clone(t.State.Rounds), func(r Round) bool { return r.Round == closed.Round })
-	result = closed.conclusion()
+	result := closed.conclusion()
 	t.countInARow(result.Outcome, now)
 	t.conclude(now, &closed.Start, result)
 }

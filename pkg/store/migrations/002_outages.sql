@@ -19,6 +19,10 @@ ALTER TABLE tickrun_states ADD COLUMN target BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE tickrun_states ADD COLUMN owner_id BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX IF NOT EXISTS tickrun_states_owner ON tickrun_states (owner_id) WHERE owner_id > 0;
 ALTER TABLE tickrun_nodes ADD COLUMN joined_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_nodes ADD COLUMN drained_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_nodes ADD COLUMN lost_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_nodes ADD COLUMN suspected_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tickrun_nodes ADD COLUMN verdict BIGINT NOT NULL DEFAULT 0;
 
 INSERT INTO tickrun_settings (name, value) VALUES ('probe', '0');
 
