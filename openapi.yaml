@@ -507,6 +507,52 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/SchedulePreview"}}}
         default: {$ref: "#/components/responses/Failure"}
 
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      summary: List nodes
+      x-role: read
+      responses:
+        "200":
+          description: Every node that is not forgotten, by name.
+          content: {application/json: {schema: {$ref: "#/components/schemas/NodeList"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/nodes/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    delete:
+      operationId: forgetNode
+      summary: Forget a node that is gone for good
+      x-role: admin
+      description: 409, with the reason, if it is live or holds runs.
+      responses:
+        "204": {description: "Forgotten, with its drain and its parts of `every_node` tasks."}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/nodes/{name}/drain:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: drainNode
+      summary: Have a node start no more runs, even after a restart
+      x-role: admin
+      responses:
+        "200":
+          description: The node. No run starts on it after those that `running` counts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/nodes/{name}/resume:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: resumeNode
+      summary: End a node's drain
+      x-role: admin
+      responses:
+        "200":
+          description: The node.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+        default: {$ref: "#/components/responses/Failure"}
+
   /v1/channels:
     get:
       operationId: listChannels
@@ -566,7 +612,7 @@ paths:
       summary: List changes and manual actions, newest first
       x-role: read
       parameters:
-        - {name: target, in: query, description: "The name of a task, group, channel or token.", schema: {type: string}}
+        - {name: target, in: query, description: "The name of a task, group, channel, token or node.", schema: {type: string}}
         - {name: actor, in: query, schema: {type: string}}
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
@@ -1387,9 +1433,14 @@ components:
         unrunnable: {type: integer}
     Node:
       type: object
-      required: [name, last_seen_at, running, commands]
+      required: [name, state, last_seen_at, running, commands]
       properties:
         name: {type: string}
+        state:
+          type: string
+          x-go-type: task.NodeState
+          description: "`live`, `drained`, `shutting_down`, `stopped`, `silent`, or `away` if no tick has reached it lately."
+        drained: {type: boolean, description: "It starts nothing until it is resumed, whatever its `state`."}
         version: {type: string}
         labels: {type: object, additionalProperties: {type: string}}
         last_seen_at: {type: string, format: date-time}
@@ -1400,6 +1451,11 @@ components:
         log_stalled: {type: boolean, description: "Nothing reads its log, so lines are dropped."}
         commands: {type: boolean, description: False under `--no-commands`.}
         budget: {$ref: "#/components/schemas/Duration"}
+    NodeList:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
     Caller:
       type: object
       required: [name, role]

@@ -86,7 +86,7 @@ Exit codes: 0 fine, 1 failed, 2 misuse.`,
 		a.statusCommand(), a.nextCommand(), a.openCommand())
 	section("Operate:", a.runCommand(), a.cancelCommand(), a.pauseCommand(), a.resumeCommand(), a.backfillCommand(),
 		a.tickCommand(), a.sweepCommand(), a.rewindCommand())
-	section("Administer:", a.tokenCommand(), a.pingURLCommand(), a.channelCommand(), a.auditCommand())
+	section("Administer:", a.nodeCommand(), a.tokenCommand(), a.pingURLCommand(), a.channelCommand(), a.auditCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Args, completion.RunE = nil, refuseStrangers

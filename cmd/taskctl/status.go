@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -77,13 +75,11 @@ func countsText(tasks api.TaskCounts) string {
 }
 
 func (a *app) nodeText(n *api.Node, usualVersion string) term.Text {
-	labels := maps.Clone(n.Labels)
-	delete(labels, "node") // every node's name
-	troubles := join(", ", when(n.Silent, "silent"), when(n.Draining, "shutting down"),
+	troubles := join(", ", when(n.Silent, "silent"), when(n.Draining, "shutting down"), when(n.Drained, "drained"),
 		n.Trouble, when(n.LogStalled, "log stalled"))
 	text := n.Name + ": " + join(", ", troubles,
 		fmt.Sprintf("%d running", n.Running), "seen "+a.out.When(n.LastSeenAt),
-		strings.Join(pairs(labels, "="), " "), when(!n.Commands, "no commands"),
+		nodeLabels(n), when(!n.Commands, "no commands"),
 		when(n.Budget != 0, "budget "+n.Budget.String()), when(n.Version != usualVersion, n.Version))
 	if troubles != "" {
 		return term.Yellow.Text(text)

@@ -17,6 +17,8 @@ const (
 	claimMemory = 5 * time.Second
 	// A node that is not well says so at once, and again while that lasts.
 	checkEvery, remindEvery = 250 * time.Millisecond, 30 * time.Second
+	// renewDrainEvery keeps the drain of a node that lives and gets no ticks.
+	renewDrainEvery = 6 * time.Hour
 )
 
 // condition is what the node knows of its own failures.
@@ -149,7 +151,13 @@ func (e *Engine) AnnounceChange(ctx context.Context) error {
 }
 
 func (e *Engine) announceChanges() {
+	renewing := throttle{last: time.Now()}
 	for ; !e.closed.Load(); time.Sleep(checkEvery) {
+		if renewing.allows(renewDrainEvery) {
+			if err := e.store.RenewDrain(e.abandoned, e.node.Name); err != nil {
+				e.log.Debug("cannot renew the node's drain", "error", err)
+			}
+		}
 		if err := e.AnnounceChange(e.abandoned); err != nil {
 			e.log.Debug("cannot announce the node's condition", "error", err)
 		}

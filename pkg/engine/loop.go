@@ -174,6 +174,7 @@ func (t *Tick) sources(window bool, followOn []int64) []source {
 		if !ok {
 			continue
 		}
+		filter.Node = e.node.Name
 		filter.Horizon = t.horizon
 		filter.Deadline = t.deadline
 		filter.DefaultTimeout = e.budget.defaultTimeout()

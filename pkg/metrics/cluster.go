@@ -42,10 +42,18 @@ func (s *snapshot) overall() []family {
 	for _, outcome := range task.FinalOutcomes {
 		runs.with(float64(s.Totals.Outcomes[outcome]), label("outcome", string(outcome))...)
 	}
+	nodes := gauge("nodes", "Nodes seen lately, by state.")
+	inState := map[task.NodeState]float64{}
+	for i := range s.Cluster.Nodes {
+		inState[s.Cluster.Nodes[i].State()]++
+	}
+	for _, state := range task.NodeStates {
+		nodes.with(inState[state], label("state", string(state))...)
+	}
 	c := s.Counts
 	failed := c.Failed - c.FailedRunning // each task has one status
 	return []family{
-		runs,
+		runs, nodes,
 		counter("skipped_slots_total", "Slots skipped because a run outlasted them.").with(float64(s.Totals.Skipped)),
 		counter("missed_slots_total", "Slots that went by without a run.").with(float64(s.Totals.Missed)),
 		histogram("run_exectime_seconds", "How long runs took. Lost runs are left out.",

@@ -8,7 +8,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/auth"
 	"github.com/tickrun/tickrun/pkg/health"
 	"github.com/tickrun/tickrun/pkg/store"
-	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/version"
 )
 
@@ -50,7 +49,7 @@ func presentStatus(c Caller, f *health.Facts) api.Status {
 		Healthy: len(report) == 0, Summary: summarize(report, counts), Troubles: convert(report, presentTrouble),
 		Now: f.Cluster.Now.Std(), Version: version.String(), Caller: api.Caller{Name: c.Name, Role: c.Role},
 		LastTickAt: instant(f.Cluster.LastTick), Ticking: f.Cluster.Ticking(),
-		Nodes: presentNodes(f), Channels: convert(f.Channels, presentChannel),
+		Nodes: presentNodes(notableNodes(f.Cluster.Nodes), f.Running), Channels: convert(f.Channels, presentChannel),
 		Tasks: api.TaskCounts{
 			Total: int(counts.Tasks), Running: int(counts.Running),
 			Silent: len(f.SilentRuns()), Stuck: len(f.StuckRuns()),
@@ -66,26 +65,6 @@ func presentStatus(c Caller, f *health.Facts) api.Status {
 
 func presentTrouble(t health.Trouble) api.Trouble {
 	return api.Trouble{Kind: api.TroubleKind(t.Kind), Message: t.Message, Advice: t.Advice}
-}
-
-func presentNodes(f *health.Facts) []api.Node {
-	running := map[string]int{}
-	for _, t := range f.Running {
-		if f := t.State.Current; !f.Open {
-			running[f.Node]++
-		}
-	}
-	nodes := []api.Node{}
-	for _, n := range f.Cluster.Nodes {
-		if n.Live || n.Silent {
-			nodes = append(nodes, api.Node{
-				Name: n.Name, Version: n.Version, Labels: n.Labels, LastSeenAt: n.SeenAt.Std(),
-				Running: running[n.Name], Commands: n.Runs(task.KindCommand), Budget: n.Budget,
-				Silent: n.Silent, Draining: n.Draining, Trouble: n.Trouble, LogStalled: n.LogStalled,
-			})
-		}
-	}
-	return nodes
 }
 
 func summarize(report health.Report, counts store.Counts) string {

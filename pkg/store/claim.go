@@ -12,6 +12,8 @@ import (
 
 // ClaimFilter says which tasks a tick may claim.
 type ClaimFilter struct {
+	// Node is who asks. A drained node finds nothing.
+	Node       string
 	Kind       task.Kind
 	Placements []int64
 	// Only, if not nil, limits the claim to these targets.
@@ -50,6 +52,7 @@ func (tx *Tx) claimableFrom(f *ClaimFilter, until task.Time, skip passOver) (str
 		w.and("s.kind = ? AND s.due_at <= ?", int64(f.Kind), min(until, f.Horizon))
 	}
 	w.and(claimable)
+	w.and(isNotDrained, f.Node)
 	w.and("(s.placement = 0 OR s.placement IN (?))", f.Placements)
 	if f.Only != nil {
 		w.and("s.target IN (?)", f.Only)
@@ -84,6 +87,7 @@ type Claimed struct {
 func (s *Store) Claim(
 	ctx context.Context, holder task.Holder, filter ClaimFilter, limit int,
 ) (claimed Claimed, err error) {
+	filter.Node = holder.Node
 	err = s.Update(ctx, func(tx *Tx) error {
 		claimed = Claimed{Clock: tx.clock()}
 		if err := tx.mayClaim(); err != nil {

@@ -14,27 +14,57 @@ func (s *Store) Announce(ctx context.Context, node *task.Node, ticked bool) erro
 		detail, lastTick := encode(node), task.Time(0)
 		set, values := " seen_at = ?, description = ?", []any{tx.Now, detail}
 		if ticked {
-			lastTick, set, values = tx.Now, set+", last_tick = ?", append(values, tx.Now)
+			lastTick = tx.Now
+			set += ", last_tick = ?"
+			values = append(values, tx.Now)
 		}
-		const insert = "INSERT INTO tickrun_nodes (name, joined_at, seen_at, last_tick, description) VALUES (?, ?, ?, ?, ?) "
+		const insert = "INSERT INTO tickrun_nodes (name, joined_at, seen_at, last_tick, description) " +
+			"VALUES (?, ?, ?, ?, ?) "
 		return tx.exec(insert+tx.traits.onConflict+set,
 			append([]any{node.Name, tx.Now, tx.Now, lastTick, detail}, values...)...)
 	})
 }
 
 // Cluster returns what, outside a task, decides whether it can run.
-func (tx *Tx) Cluster() (c *task.Cluster, err error) {
-	c = &task.Cluster{Now: tx.Now}
-	c.Leases, err = tx.Leases()
+func (tx *Tx) Cluster() (*task.Cluster, error) {
+	c, holders, err := tx.judgeNodes()
 	if err != nil {
 		return nil, err
+	}
+	var newest task.Time
+	for i := range c.Nodes {
+		newest = max(newest, c.Nodes[i].SeenAt)
+	}
+	c.Nodes = slices.DeleteFunc(c.Nodes, func(n task.Node) bool {
+		_, holds := holders[n.Name]
+		// A drained node may well be kept from ticks on purpose.
+		resting := n.Drained && n.State() == task.NodeAway
+		return !n.Live && !holds && !resting && newest.Sub(n.SeenAt) > task.NodeMemory
+	})
+	c.FullGroups, err = tx.fullGroups()
+	return c, err
+}
+
+// Nodes returns every node that is not forgotten, by name, and how each is doing.
+func (tx *Tx) Nodes() ([]task.Node, error) {
+	c, _, err := tx.judgeNodes()
+	if err != nil {
+		return nil, err
+	}
+	return c.Nodes, nil
+}
+
+// judgeNodes reads the nodes and the leases, and decides who is live and who is silent.
+func (tx *Tx) judgeNodes() (c *task.Cluster, holders map[string]task.Lease, err error) {
+	c = &task.Cluster{Now: tx.Now}
+	if c.Leases, err = tx.Leases(); err != nil {
+		return nil, nil, err
 	}
 	if err := tx.readNodes(c); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	holders, err := tx.silentHolders(c.Leases)
-	if err != nil {
-		return nil, err
+	if holders, err = tx.silentHolders(c.Leases); err != nil {
+		return nil, nil, err
 	}
 	leased := map[string]bool{}
 	for _, lease := range c.Leases {
@@ -42,24 +72,18 @@ func (tx *Tx) Cluster() (c *task.Cluster, err error) {
 			leased[lease.Node] = true
 		}
 	}
-	var newest task.Time
 	for i := range c.Nodes {
 		n := &c.Nodes[i]
 		n.Live = !n.Stopped && (leased[n.Name] || tx.Now.Sub(n.SeenAt) < task.TickSilence)
+		n.Lost = n.Lost && !n.Stopped && !leased[n.Name]
 		// A draining node ticks no more, and lives by its lease.
 		n.Silent = n.MissedTicks(tx.Now) && (!n.Draining || !leased[n.Name])
 		// A node that was seen since has started again, under the same name.
 		if lease, holds := holders[n.Name]; holds && !n.Stopped && !lease.Silent(n.SeenAt) {
 			n.Silent = true
 		}
-		newest = max(newest, n.SeenAt)
 	}
-	c.Nodes = slices.DeleteFunc(c.Nodes, func(n task.Node) bool {
-		_, holds := holders[n.Name]
-		return !n.Live && !holds && newest.Sub(n.SeenAt) > task.NodeMemory
-	})
-	c.FullGroups, err = tx.fullGroups()
-	return c, err
+	return c, holders, nil
 }
 
 // knownNodes returns every node that is not forgotten, however long it has been away.
@@ -72,11 +96,15 @@ func (tx *Tx) knownNodes() ([]task.Node, error) {
 // readNodes leaves out what was noted while the clock was ahead. A node that
 // is still there says so again at its next tick.
 func (tx *Tx) readNodes(c *task.Cluster) error {
-	var joined, seen, ticked task.Time
+	var joined, seen, ticked, drained, lost task.Time
+	var watch task.NodeWatch
 	var detail []byte
-	const query = "SELECT joined_at, seen_at, last_tick, description FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name"
-	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, []any{&joined, &seen, &ticked, &detail}, func() error {
-		node := task.Node{JoinedAt: joined, SeenAt: seen}
+	const query = `SELECT joined_at, seen_at, last_tick, drained_at, lost_at, suspected_at, verdict, description
+		FROM tickrun_nodes WHERE seen_at <= ? ORDER BY name`
+	columns := []any{&joined, &seen, &ticked, &drained, &lost, &watch.SuspectedAt, &watch.Verdict, &detail}
+	return tx.rows(query, []any{tx.Now.Add(task.ClockSlack)}, columns, func() error {
+		node := task.Node{JoinedAt: joined, SeenAt: seen, Drained: drained != 0, Watch: watch}
+		node.Lost = lost > seen && !lost.AheadOf(tx.Now)
 		if !ticked.AheadOf(tx.Now) {
 			node.LastTick = ticked
 		}
@@ -110,22 +138,10 @@ func (tx *Tx) silentHolders(leases map[int64]task.Lease) (map[string]task.Lease,
 	return holders, err
 }
 
-// forgetNodes drops nodes that have been gone for a day, but never the last
-// tick, and those last seen in the future, which would come to life then.
-func (tx *Tx) forgetNodes() error {
-	horizon := tx.clock().Now().Add(task.ClockSlack)
-	var lastTick task.Time
-	err := tx.scan("SELECT COALESCE(MAX(last_tick), 0) FROM tickrun_nodes WHERE last_tick <= ?",
-		[]any{horizon}, &lastTick)
-	if err != nil {
-		return err
-	}
-	gone, err := column[string](tx, "SELECT name FROM tickrun_nodes WHERE seen_at < ? OR seen_at > ? LIMIT ?",
-		lastTick.Add(-24*time.Hour), horizon, batchRows)
-	if err != nil || len(gone) == 0 {
-		return err
-	}
-	return tx.exec("DELETE FROM tickrun_nodes WHERE name IN (?)", gone)
+// noteLost remembers that a lease's runs were swept, unless its node has started again.
+func (tx *Tx) noteLost(lease task.Lease) error {
+	return tx.exec("UPDATE tickrun_nodes SET lost_at = ? WHERE name = ? AND seen_at < ?",
+		tx.Now, lease.Node, lease.SilentAt())
 }
 
 // Unrunnable counts the tasks that are waiting to run some day and that none
@@ -134,6 +150,29 @@ func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 	if len(nodes) == 0 {
 		return 0, nil
 	}
+	waiting := &where{}
+	waiting.and(unindexed("due_at")+" < ?", task.Never)
+	waiting.and("NOT (" + isPostponed + ")")
+	demands, err := tx.demands(nodes, waiting)
+	for _, d := range demands {
+		// A part waits for a drained node by design, and its task has a row of its own.
+		takes := func(n task.Node) bool { return n.Accepts(d.needs) && (!n.Drained || d.parts) }
+		if !slices.ContainsFunc(nodes, takes) {
+			total += d.rows
+		}
+	}
+	return total, err
+}
+
+// demand is the tasks, or the parts, that ask the same of a node.
+type demand struct {
+	needs task.Needs
+	parts bool
+	rows  int64
+}
+
+// demands groups the selected rows as finely as these nodes tell them apart.
+func (tx *Tx) demands(nodes []task.Node, selected *where) (demands []demand, err error) {
 	// Targets matter only for the kinds of which a node has some, and would split the rest by host.
 	named := []int64{-1}
 	for _, kind := range task.Kinds() {
@@ -142,20 +181,16 @@ func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
 		}
 	}
 	query := "SELECT " + unindexed("kind") + ", placement, timeout_ms, " +
-		"CASE WHEN kind IN (?) THEN target ELSE 0 END, COUNT(*) FROM tickrun_states s " +
-		"WHERE " + unindexed("due_at") + " < ? AND NOT (" + isPostponed + ") GROUP BY 1, 2, 3, 4"
-	var needs task.Needs
-	var timeout, count int64
-	columns := []any{&needs.Kind, &needs.Placement, &timeout, &needs.Target, &count}
-	err = tx.rows(query, []any{named, task.Never}, columns, func() error {
-		needs.Timeout = time.Duration(timeout) * time.Millisecond
-		for i := range nodes {
-			if nodes[i].Accepts(needs) {
-				return nil
-			}
-		}
-		total += count
+		"CASE WHEN kind IN (?) THEN target ELSE 0 END, CASE WHEN owner_id > 0 THEN 1 ELSE 0 END, COUNT(*) " +
+		"FROM tickrun_states s" + selected.String() + " GROUP BY 1, 2, 3, 4, 5"
+	var d demand
+	var timeout, parts int64
+	columns := []any{&d.needs.Kind, &d.needs.Placement, &timeout, &d.needs.Target, &parts, &d.rows}
+	err = tx.rows(query, append([]any{named}, selected.args...), columns, func() error {
+		d.needs.Timeout = time.Duration(timeout) * time.Millisecond
+		d.parts = parts == 1
+		demands = append(demands, d)
 		return nil
 	})
-	return total, err
+	return demands, err
 }

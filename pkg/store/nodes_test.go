@@ -13,6 +13,11 @@ func (f *fixture) noteTick(node task.Node) {
 	f.check(f.Announce(f.t.Context(), &node, true))
 }
 
+func (f *fixture) forgetOldNodes() {
+	f.t.Helper()
+	f.update(func(tx *Tx) error { return tx.forgetNodes(tx.Now) })
+}
+
 // nodeStates describes the cluster, as in "[a:live b:silent c:away] ticking".
 func (f *fixture) nodeStates() string {
 	f.t.Helper()
@@ -85,7 +90,7 @@ func TestNodeSeenInTheFutureIsNotBelieved(t *testing.T) {
 		f.advance(10*time.Minute - year)
 		want(t, "the clock is right again", f.nodeStates(), "[node:away]")
 
-		f.update((*Tx).forgetNodes)
+		f.forgetOldNodes()
 		want(t, "after pruning", f.nodeStates(), "[node:away]")
 		f.advance(year - 10*time.Minute)
 		want(t, "a year later", f.nodeStates(), "[node:live]")

@@ -174,5 +174,5 @@ func (tx *Tx) tidy(keep Retention, proven task.Time) error {
 	if err := tx.expireEvents(proven.Add(-max(keep.For, DefaultRetention.For))); err != nil {
 		return err
 	}
-	return tx.forgetNodes()
+	return tx.forgetNodes(proven)
 }

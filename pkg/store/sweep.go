@@ -120,6 +120,11 @@ func (tx *Tx) sweepLease(lease *leaseRow, o SweepOptions, swept *Swept) error {
 		swept.Lost = append(swept.Lost, runs...)
 		lost += len(runs)
 	}
+	if lost > 0 {
+		if err := tx.noteLost(lease.Lease); err != nil {
+			return err
+		}
+	}
 	if lost < len(held) {
 		// The row stays, so that its node can come back or the next sweep finds the rest.
 		return nil

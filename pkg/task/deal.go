@@ -87,7 +87,7 @@ func (t *Task) dealStart(now Time, start Start, part func(name string) *Task) {
 
 // isExpected reports whether a slot should wait for this node's part of it.
 func (n *Node) isExpected(now Time) bool {
-	return !n.Stopped && !n.Draining && now.Sub(n.SeenAt) < NodeMemory
+	return !n.Stopped && !n.Draining && !n.Drained && now.Sub(n.SeenAt) < NodeMemory
 }
 
 // releaseAbsentNodes lets go of the parts of nodes that are forgotten or no longer suit.

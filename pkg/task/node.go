@@ -36,6 +36,11 @@ type Node struct {
 	Live     bool `json:"-"` // seen lately, or holding a lease, and not stopped
 	// Silent marks a node that should be showing signs of life and is not.
 	Silent bool `json:"-"`
+	// Lost marks a node whose runs were swept, and that has not been heard from since.
+	Lost bool `json:"-"`
+	// Drained marks a node that claims nothing until it is resumed. Draining is its shutdown.
+	Drained bool      `json:"-"`
+	Watch   NodeWatch `json:"-"`
 
 	placements []int64 // see Placements
 }
@@ -189,10 +194,14 @@ func (t *Task) Problem(nodes []Node) string {
 	}
 	needs := t.Spec.Needs()
 	best, longest := lacksLabels, Duration(0)
+	var drained []string
 	for i := range nodes {
 		fit := nodes[i].fit(needs)
-		if fit == fits {
+		if fit == fits && !nodes[i].Drained {
 			return ""
+		}
+		if fit == fits {
+			drained = append(drained, nodes[i].Name)
 		}
 		if fit == lacksBudget {
 			longest = max(longest, nodes[i].MaxTimeout)
@@ -200,6 +209,8 @@ func (t *Task) Problem(nodes []Node) string {
 		best = max(best, fit)
 	}
 	switch best {
+	case fits:
+		return "every node that could run it is drained; resume one, as with taskctl node resume " + drained[0]
 	case lacksLabels:
 		hasLabels := func(n Node) bool { return slices.Contains(n.Placements(), placement(t.Spec.RunsOn)) }
 		if slices.ContainsFunc(nodes, hasLabels) {

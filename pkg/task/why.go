@@ -169,6 +169,10 @@ func (t *Task) whyPartWaits(c *Cluster) string {
 		return fmt.Sprintf("%s is tried again in %s.", part, roughly(due.Sub(c.Now)))
 	case full:
 		return fmt.Sprintf("%s is due, but its group %q is full (limit %d).", part, t.Spec.Group, limit)
+	case t.Spec.EveryNode && c.isDrained(t.PartName()):
+		return part + " is due, but that node is drained; it runs after taskctl node resume."
+	case t.Problem(c.Nodes) != "":
+		return fmt.Sprintf("%s is due, but cannot run: %s.", part, t.Problem(c.Nodes))
 	case t.Spec.EveryNode:
 		return fmt.Sprintf("%s has been due for %s, and waits for a tick on that node; if it is gone for good, "+
 			"run taskctl node forget.", part, roughly(c.Now.Sub(due)))
@@ -186,6 +190,8 @@ func (t *Task) whyNoNodeIsThere(c *Cluster) string {
 	for i := range c.Nodes {
 		switch node := &c.Nodes[i]; {
 		case !node.Accepts(t.Spec.Needs()):
+		case node.Drained:
+			reasons = append(reasons, node.Name+" is drained")
 		case node.Stopped && node.TickEvery == 0:
 			// The next tick may start it again, on a host that scales to zero.
 		case node.Stopped:
