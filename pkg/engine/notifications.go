@@ -18,6 +18,10 @@ const backlogTime = 10 * time.Second
 // them to the next tick.
 func (e *Engine) deliver(ctx context.Context, causedEvents, reportOverdue bool) {
 	outbox, err := e.peekOutbox(ctx, reportOverdue)
+	if err == nil && reportOverdue && outbox.HasChannels && e.watchNodes(ctx) {
+		causedEvents = true
+		outbox, err = e.store.PeekOutbox(ctx)
+	}
 	if err != nil {
 		e.log.Warn("cannot look for notifications", "error", err)
 		return
@@ -40,6 +44,15 @@ func (e *Engine) deliver(ctx context.Context, causedEvents, reportOverdue bool) 
 		})
 	}
 	channels.Wait()
+}
+
+// watchNodes reports whether it put news of a node in the outbox.
+func (e *Engine) watchNodes(ctx context.Context) bool {
+	told, err := e.store.WatchNodes(ctx, e.node.Name)
+	if err != nil {
+		e.log.Warn("cannot look for nodes that are down", "error", err)
+	}
+	return told
 }
 
 // peekOutbox first puts the overdue tasks in the outbox, if it is to report them.

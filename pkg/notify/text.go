@@ -28,9 +28,11 @@ var kindLabels = []struct {
 	kind  task.EventKind
 	label string
 }{
+	{task.EventNodeDown, "down"},
 	{task.EventFailure, "failed"},
 	{task.EventOverdue, "overdue"},
 	{task.EventRepeatFailure, "failed again"},
+	{task.EventNodeUp, "back"},
 	{task.EventRecovery, "recovered"},
 	{task.EventSuccess, "succeeded"},
 }
@@ -59,6 +61,10 @@ func sentence(e task.Event) string {
 		return name + " is overdue"
 	case task.EventSuccess:
 		return name + " succeeded"
+	case task.EventNodeDown:
+		return "node " + oneLine(e.Node) + " is down"
+	case task.EventNodeUp:
+		return "node " + oneLine(e.Node) + " is back"
 	case task.EventTest:
 		return "test message"
 	case task.EventDropped:

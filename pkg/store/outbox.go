@@ -7,6 +7,8 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
+var outboxColumns = []string{"channel", "created_at", "event"}
+
 // writeEvents puts each event in the outbox of each channel that should get it.
 func (tx *Tx) writeEvents(tasks []*task.Task) error {
 	if !slices.ContainsFunc(tasks, func(t *task.Task) bool { return len(t.Effects.Events) > 0 }) {
@@ -26,12 +28,13 @@ func (tx *Tx) writeEvents(tasks []*task.Task) error {
 			}
 		}
 	}
-	return tx.insert("tickrun_outbox", []string{"channel", "created_at", "event"}, rows)
+	return tx.insert("tickrun_outbox", outboxColumns, rows)
 }
 
 // Outbox says which channels have events waiting.
 type Outbox struct {
-	Waiting []Channel
+	HasChannels bool
+	Waiting     []Channel
 	// Overdue means that some overdue task has not been reported yet.
 	Overdue bool
 	Clock   Clock
@@ -51,6 +54,7 @@ func (s *Store) PeekOutbox(ctx context.Context) (outbox Outbox, err error) {
 		if err != nil || len(channels) == 0 {
 			return err
 		}
+		outbox.HasChannels = true
 		outbox.Waiting = slices.DeleteFunc(channels, func(c Channel) bool { return c.Pending == 0 })
 		for i := range outbox.Waiting {
 			outbox.Waiting[i].NextAt = outbox.Waiting[i].sendableAt(tx.Now)

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
@@ -66,7 +67,8 @@ type Store struct {
 	migrations [][]step
 	obsolete   obsolescence
 	prober     prober
-	calendars  sync.Map // by name, the *task.ParsedCalendar that was last read
+	calendars  sync.Map    // by name, the *task.ParsedCalendar that was last read
+	failed     atomic.Bool // the database has been unavailable since the last WatchNodes
 }
 
 // pools keeps renewals from queueing behind other work. Some may be the same.

@@ -77,6 +77,9 @@ func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
 func (s *Store) transact(ctx context.Context, db *sql.DB, mode txMode, work func(*Tx) error) error {
 	for attempt, stale := 1, 0; ; {
 		err := s.attempt(ctx, db, mode, work)
+		if errors.Is(err, ErrUnavailable) && ctx.Err() == nil && !errors.Is(err, errStale) && !s.contended(err) {
+			s.failed.Store(true)
+		}
 		switch {
 		case err == nil || ctx.Err() != nil || errors.Is(err, ErrInDoubt):
 			return err

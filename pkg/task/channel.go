@@ -45,12 +45,16 @@ const (
 	EventNever         EventKind = "never"   // only in notify_on, and alone
 	EventTest          EventKind = "test"    // only sent by hand
 	EventDropped       EventKind = "dropped" // stands for events that could not be delivered
+	// These two are about a node, and go to every channel.
+	EventNodeDown EventKind = "node_down"
+	EventNodeUp   EventKind = "node_up"
 )
 
 // Event is one notification, before a channel gives it a form.
 type Event struct {
 	Kind    EventKind `json:"kind"`
 	Task    string    `json:"task"`
+	Node    string    `json:"node,omitempty"` // in place of Task
 	At      time.Time `json:"at"`
 	Number  int64     `json:"number,omitempty"`
 	Outcome Outcome   `json:"outcome,omitempty"`
