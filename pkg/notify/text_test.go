@@ -88,3 +88,17 @@ func BenchmarkDigest(b *testing.B) {
 		})
 	}
 }
+
+func TestNewsOfANodeNamesIt(t *testing.T) {
+	down := task.Event{Kind: task.EventNodeDown, Node: "web-3"}
+	back := task.Event{Kind: task.EventNodeUp, Node: "web-3"}
+	for want, events := range map[string][]task.Event{
+		"Tickrun: node web-3 is down": {down},
+		"Tickrun: node web-3 is back": {back},
+		"Tickrun: 1 down, 1 back":     {back, down},
+	} {
+		if got := headline(events); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
