@@ -137,6 +137,11 @@ func TestFilesOfTheWrongShape(t *testing.T) {
 	}
 }
 
+func TestListOfSchedulesIsToldToUseASemicolon(t *testing.T) {
+	t.Parallel()
+	wantFaults(t, `- {name: a, command: x, schedule: ["@daily", "@weekly"]}`, "f:1: ... join several with a semicolon")
+}
+
 func TestLimitsOfSizeNestingAndExpansion(t *testing.T) {
 	t.Parallel()
 	wantFaults(t, strings.Repeat("#", manifest.MaxFileSize+1), "f: ... larger than 64 MiB")

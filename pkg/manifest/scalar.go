@@ -18,6 +18,8 @@ func isUnset(n *yaml.Node) bool {
 // a field asks for one.
 func (d *decoder) text(n *yaml.Node, path string) (string, bool) {
 	switch {
+	case n.Kind == yaml.SequenceNode && path == "schedule":
+		d.fail(n, path, `must be one value, not a list; join several with a semicolon, as in "0 9 * * *; 30 17 * * *"`)
 	case n.Kind == yaml.SequenceNode:
 		d.fail(n, path, "must be one value, not a list; if the brackets or dashes are text, %s", quoteFix)
 	case n.Kind == yaml.MappingNode:
