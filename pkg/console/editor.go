@@ -181,7 +181,9 @@ type schedulePreview struct {
 }
 
 // previewFields are those that decide a task's slots. console.js has the same list.
-var previewFields = []string{"name", "enabled", "schedule", "timezone", "calendar", "on_day_off", "starts_at", "ends_at"}
+var previewFields = []string{
+	"name", "enabled", "schedule", "timezone", "calendar", "on_day_off", "starts_at", "ends_at",
+}
 
 func (v *visit) previewOf(text func(field) string) (p schedulePreview) {
 	var spec task.Spec

@@ -179,4 +179,6 @@ func TestTheAPIAndTheManualListEveryKind(t *testing.T) {
 	}
 }
 
-func inDays(days int) string { return well().Cluster.Now.Std().AddDate(0, 0, days).Format(time.DateOnly) }
+func inDays(days int) string {
+	return well().Cluster.Now.Std().AddDate(0, 0, days).Format(time.DateOnly)
+}

@@ -91,7 +91,9 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 	p := api.Task{Spec: t.Spec, TaskState: api.TaskState{
 		Status: api.TaskStatus(t.Status().String()), Version: t.Version, RunNumber: state.Number,
 		NextRunAt: instant(t.NextRunAt(now)), LastRunAt: instant(state.LastRunAt), Exectime: t.Exectime(),
-		Totals:              api.Totals{Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed},
+		Totals: api.Totals{
+			Runs: state.Runs, Failures: state.Failures, Skipped: state.Skipped, Missed: state.Missed,
+		},
 		ConsecutiveFailures: state.ConsecutiveFailures, Recent: t.RecentOutcomes(),
 		LastPingAt: instant(state.PingedAt), WaitingNumbers: t.WaitingNumbers(),
 		Overdue: t.OverdueBy(now) > 0, Problem: t.Problem(cluster.Nodes), Why: t.Why(cluster), WaitingRun: waitingRun(t),

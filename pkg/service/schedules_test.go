@@ -42,7 +42,8 @@ func TestStoredAmbiguousScheduleStaysAndRestores(t *testing.T) {
 func TestPreviewHeedsStartEndAndEnabled(t *testing.T) {
 	t.Parallel()
 	n, from := start(t), time.Date(2099, 3, 1, 1, 0, 0, 0, time.UTC)
-	spec := task.Spec{Schedule: "0 9 * * *", Timezone: "Asia/Shanghai", StartsAt: &from, EndsAt: new(from.AddDate(0, 0, 2))}
+	spec := task.Spec{Schedule: "0 9 * * *", Timezone: "Asia/Shanghai"}
+	spec.StartsAt, spec.EndsAt = &from, new(from.AddDate(0, 0, 2))
 	preview := must(n.PreviewSchedule(t.Context(), admin, api.PreviewOf(&spec, nil, 5)))
 	const words = "At 09:00 every day; not before 2099-03-01 09:00; only before 2099-03-03 09:00"
 	if preview.Words != words || len(preview.Next) != 2 || !preview.Next[0].Equal(from) {
