@@ -187,13 +187,21 @@ func (m *chainModel) checkParent(step *modelStep, f *task.Flight, parent task.Ru
 
 // checkBackfillSlot checks that the slot before has gone through all descendants.
 func (m *chainModel) checkBackfillSlot(root *task.Task) {
-	first := m.task(root.Spec.Name).State.Backfill
+	backfill := m.task(root.Spec.Name).State.Backfill
+	isFromRoot := func(s task.Start) bool { return s.Origin.Is(task.ByBackfill) && s.Origin.Task == root.TaskID() }
 	for _, step := range modelSteps {
 		if !step.descends(root.Spec.Name) {
 			continue
 		}
 		m.owed[step.Name]++
-		if first != nil && first.Started > 1 && m.task(step.Name).WorksForBackfill(root.TaskID()) {
+		var starts []task.Start
+		for row := range m.task(step.Name).Rows() {
+			starts = append(starts, row.State.Queue...)
+			if f := row.State.Current; f != nil {
+				starts = append(starts, f.Start)
+			}
+		}
+		if backfill != nil && backfill.Started > 1 && slices.ContainsFunc(starts, isFromRoot) {
 			m.t.Fatalf("%s went on with its backfill before %s was done", root.Spec.Name, step.Name)
 		}
 	}
