@@ -47,6 +47,7 @@ func linkChains(tx *Tx, _ int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer func() { tx.totals.LatestSave = 0 }() // no task has done anything
 	return 0, tx.relink(slices.Collect(maps.Keys(parentsOf)), func(t *task.Task, above *ancestry) {
 		var old struct {
 			Parents []string `json:"parents"`
