@@ -14,6 +14,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/manifest"
 )
 
@@ -109,7 +110,7 @@ func (a *app) apply(
 	if params.DryRun {
 		verb = "Comparing "
 	}
-	defer a.err.Progress(verb + count(len(file.Tasks), "task")).Stop()
+	defer a.err.Progress(verb + english.Count(len(file.Tasks), "task")).Stop()
 	// As JSON, a file is seldom half as long again. The generated client would take five times that to grow its buffer.
 	body, err := json.Append(make([]byte, 0, file.Size*3/2), &file.Definitions, json.SortMapKeys)
 	if err != nil {
@@ -139,7 +140,7 @@ func (a *app) askToPrune(ctx context.Context, n *node, file *manifest.File) (dig
 		return plan.PruneDigest, nil
 	}
 	printChanges(a.err, deletions)
-	doomed := count(len(deletions), "definition") + " that the file lacks"
+	doomed := english.Count(len(deletions), "definition") + " that the file lacks"
 	return plan.PruneDigest, a.confirm(false, "deleting "+doomed, "Delete "+doomed+"?")
 }
 

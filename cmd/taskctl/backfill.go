@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/schedule"
 )
 
@@ -50,7 +51,7 @@ asks. Ticks do the work. A time without an offset is in the task's zone.`,
 		if err != nil {
 			return err
 		}
-		slots := fmt.Sprintf("%s of %s, from %s to %s", count(reply.JSON200.Count, "slot"), t.Name,
+		slots := fmt.Sprintf("%s of %s, from %s to %s", english.Count(reply.JSON200.Count, "slot"), t.Name,
 			request.From.In(zone).Format(time.RFC3339), request.To.In(zone).Format(time.RFC3339))
 		slots += descendantRuns(reply.JSON200.Descendants)
 		a.warnOfUnrecorded(reply.JSON200.Descendants)
@@ -85,14 +86,14 @@ func descendantRuns(descendants []api.BackfillDescendant) string {
 	if len(each) > named {
 		each = append(each[:named], "...")
 	}
-	return fmt.Sprintf(", and %s after it (%s)", count(total, "run"), strings.Join(each, ", "))
+	return fmt.Sprintf(", and %s after it (%s)", english.Count(total, "run"), strings.Join(each, ", "))
 }
 
 func (a *app) warnOfUnrecorded(descendants []api.BackfillDescendant) {
 	for _, descendant := range descendants {
 		if descendant.Unrecorded > 0 {
 			a.warnf("%s will skip %s, for which its other parents have no recorded success; backfill those too",
-				descendant.Task, count(descendant.Unrecorded, "slot"))
+				descendant.Task, english.Count(descendant.Unrecorded, "slot"))
 		}
 	}
 }

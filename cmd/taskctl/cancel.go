@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 // canceled is what cancel prints with --json.
@@ -57,7 +58,8 @@ and let a backfill go on.`,
 				return err
 			}
 			result.Backfill = reply.JSON200
-			dropped = fmt.Sprintf("Dropped the backfill of %s, with %s left.", t.Name, count(reply.JSON200.Remaining, "slot"))
+			left := english.Count(reply.JSON200.Remaining, "slot")
+			dropped = fmt.Sprintf("Dropped the backfill of %s, with %s left.", t.Name, left)
 		}
 		if !*onlyBackfill {
 			reply, err := n.CancelTaskWithResponse(ctx, t.Name, params)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -46,7 +47,7 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 func (a *app) printTaskFile(definitions task.Definitions) error {
-	progress := a.err.Progress("Writing " + count(len(definitions.Tasks), "task"))
+	progress := a.err.Progress("Writing " + english.Count(len(definitions.Tasks), "task"))
 	file, err := manifest.Marshal(definitions)
 	progress.Stop()
 	a.out.Printf("%s", string(file))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -75,7 +76,7 @@ func (a *app) warnOfProblems(tasks ...api.Task) {
 		}
 	}
 	if found > reasonsShown {
-		a.warnf("nor can %s; 'taskctl show NAME' says why", count(found-reasonsShown, "other task"))
+		a.warnf("nor can %s; 'taskctl show NAME' says why", english.Count(found-reasonsShown, "other task"))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/auth"
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 const (
@@ -169,6 +170,6 @@ func collect[T any](
 		if cursor == "" || limit > 0 && len(all) >= limit {
 			return all, nil
 		}
-		progress.Set("Read " + count(len(all), noun))
+		progress.Set("Read " + english.Count(len(all), noun))
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -112,7 +113,7 @@ func (a *app) drainNodeCommand() *cobra.Command {
 		}
 		runs := "no runs"
 		if drained.Running > 0 {
-			runs = count(drained.Running, "run") + " in progress"
+			runs = english.Count(drained.Running, "run") + " in progress"
 		}
 		return a.done(drained, "Drained node %s. It has %s, and starts none until you resume it.", drained.Name, runs)
 	})
@@ -124,7 +125,7 @@ func (a *app) awaitIdle(ctx context.Context, n *node, drained *api.Node) error {
 	progress := a.err.Progress("Draining " + drained.Name)
 	defer progress.Stop()
 	for lastAnswer := time.Now(); drained.Running > 0 && drained.Drained; {
-		progress.Set(fmt.Sprintf("Waiting for %s on %s", count(drained.Running, "run"), drained.Name))
+		progress.Set(fmt.Sprintf("Waiting for %s on %s", english.Count(drained.Running, "run"), drained.Name))
 		if err := sleep(ctx); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -28,11 +29,11 @@ func (a *app) awaitOtherParts(ctx context.Context, n *node, first *task.Run) err
 	failures := slices.DeleteFunc(slices.Clone(last), wentWell)
 	if len(failures) == 0 {
 		if !a.json {
-			a.err.Printf("%s\n", term.Green.Text(fmt.Sprintf("%s ran in %s.", first.Task, count(len(last), "part"))))
+			a.err.Printf("%s\n", term.Green.Text(fmt.Sprintf("%s ran in %s.", first.Task, english.Count(len(last), "part"))))
 		}
 		return nil
 	}
-	lines := []string{fmt.Sprintf("%d of %s did not succeed", len(failures), count(len(last), "part"))}
+	lines := []string{fmt.Sprintf("%d of %s did not succeed", len(failures), english.Count(len(last), "part"))}
 	for _, run := range failures[:min(len(failures), partsShown)] {
 		lines = append(lines, "part "+run.Part+": "+runSentence(run))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 // selectTasks lets a command take names, --tag or --all.
@@ -69,7 +70,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		case selection.All:
 			return paused(reply.JSON200, "all tasks", reply.JSON200.Until)
 		}
-		return paused(reply.JSON200, count(reply.JSON200.Count, "task"), reply.JSON200.Until)
+		return paused(reply.JSON200, english.Count(reply.JSON200.Count, "task"), reply.JSON200.Until)
 	})
 	return cmd
 }
@@ -95,7 +96,7 @@ it prints the backfill command that would run them.`,
 			return err
 		}
 		resumed := reply.JSON200
-		if err := a.done(resumed, "Resumed %s.", count(resumed.Count, "task")); err != nil {
+		if err := a.done(resumed, "Resumed %s.", english.Count(resumed.Count, "task")); err != nil {
 			return err
 		}
 		a.printAftermath(resumed.Tasks...)
@@ -130,7 +131,7 @@ func (a *app) printAftermath(tasks ...api.Resumed) {
 			a.out.Printf("%s has a pause of its own. To lift it:\n  %s\n", t.Task, term.Bold.Text(commandFor("resume", t.Task)))
 		}
 		if passed := t.Passed; passed != nil {
-			a.out.Printf("%s of %s went by. To catch up:\n  %s\n", count(passed.Count, "slot"), t.Task,
+			a.out.Printf("%s of %s went by. To catch up:\n  %s\n", english.Count(passed.Count, "slot"), t.Task,
 				term.Bold.Text(commandFor("backfill", t.Task, "--from", term.Stamp(passed.From), "--to", term.Stamp(passed.To))))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 func (a *app) rewindCommand() *cobra.Command {
@@ -60,7 +61,7 @@ func (a *app) confirmRewind(plan *api.RewindResult) error {
 	if plan.Changed == 0 {
 		return nil
 	}
-	tasks := count(plan.Changed, "task")
+	tasks := english.Count(plan.Changed, "task")
 	question := fmt.Sprintf("The database's clock says %s. %s\nIf that time is right, rewind %s?",
 		term.Stamp(plan.Now), plan.Warning, tasks)
 	return a.confirm(false, "rewinding "+tasks, question)
@@ -69,8 +70,8 @@ func (a *app) confirmRewind(plan *api.RewindResult) error {
 func (a *app) reportRewind(r *api.RewindResult, verb string) error {
 	if r.Running > 0 {
 		defer a.warnf("left alone: %s whose run in progress began early; rewind again once that has ended",
-			count(r.Running, "task"))
+			english.Count(r.Running, "task"))
 	}
-	told := fmt.Sprintf("%s %s to %s.", verb, count(r.Changed, "task"), term.Stamp(r.Now))
+	told := fmt.Sprintf("%s %s to %s.", verb, english.Count(r.Changed, "task"), term.Stamp(r.Now))
 	return a.done(r, "%s", join(" ", told, r.Warning))
 }

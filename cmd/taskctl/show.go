@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/manifest"
 	"github.com/tickrun/tickrun/pkg/schedule"
 	"github.com/tickrun/tickrun/pkg/task"
@@ -48,7 +49,7 @@ func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 	var backfill string
 	if b := t.Backfill; b != nil {
 		backfill = fmt.Sprintf("%d of %s left, from %s to %s",
-			b.Remaining, count(b.Count, "slot"), term.Stamp(b.From), term.Stamp(b.To))
+			b.Remaining, english.Count(b.Count, "slot"), term.Stamp(b.From), term.Stamp(b.To))
 	}
 	lastRun := fmt.Sprintf("%s in %s, %s", t.LastOutcome, term.Length(t.Exectime), a.out.When(t.LastRunAt))
 	hasUsage := t.PeakMemory > 0 && t.LastOutcome != task.Lost
@@ -70,10 +71,10 @@ func (a *app) stateFields(t *api.Task, slots string) []term.Field {
 		{Label: "last run", Value: outcomeColor(t.LastOutcome).Text(when(t.LastOutcome != "", lastRun))},
 		field("peak memory", when(hasUsage, a.memoryText(t.PeakMemory))),
 		field("cpu time", when(hasUsage, a.out.Exectime(t.CPUTime))),
-		field("totals", join(", ", count(t.Totals.Runs, "run"), count(t.Totals.Failures, "failure"),
+		field("totals", join(", ", english.Count(t.Totals.Runs, "run"), english.Count(t.Totals.Failures, "failure"),
 			when(t.ConsecutiveFailures > 1, fmt.Sprintf("the last %d in a row", t.ConsecutiveFailures)),
-			when(t.Totals.Skipped > 0, count(t.Totals.Skipped, "skipped slot")),
-			when(t.Totals.Missed > 0, count(t.Totals.Missed, "missed slot")))),
+			when(t.Totals.Skipped > 0, english.Count(t.Totals.Skipped, "skipped slot")),
+			when(t.Totals.Missed > 0, english.Count(t.Totals.Missed, "missed slot")))),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickrun/tickrun/cmd/taskctl/internal/term"
 	"github.com/tickrun/tickrun/pkg/api"
+	"github.com/tickrun/tickrun/pkg/english"
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
@@ -95,7 +96,7 @@ overlap it, so be sure that the node is dead. It needs an operator's token.`,
 		someAre := func(silent bool) bool {
 			return slices.ContainsFunc(swept.Live, func(run task.Run) bool { return run.Silent == silent })
 		}
-		a.err.Printf("%s\n", join(" ", "Swept "+count(swept.Swept, "run")+".",
+		a.err.Printf("%s\n", join(" ", "Swept "+english.Count(swept.Swept, "run")+".",
 			when(someAre(false), "Live runs were left alone; --force cancels them."),
 			when(someAre(true), "Silent runs keep their grace; --force ends it, though they may still be going."),
 			when(swept.Truncated, "The list is cut short.")))

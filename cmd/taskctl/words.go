@@ -10,14 +10,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
-// count returns "1 task" or "3 tasks".
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // join joins those parts that are not empty.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
