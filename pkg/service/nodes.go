@@ -53,7 +53,7 @@ func (s *Service) ForgetNode(ctx context.Context, c Caller, name string) error {
 		case err != nil:
 			return false, err
 		case node.IsUp() || name == s.engine.Node().Name:
-			return false, conflict("node %q is live, last seen %s ago; shut it down first, or drain it to stop its runs",
+			return false, conflict("node %q is live, last seen %s ago; shut it down first, or drain it to keep work off it",
 				name, task.Duration(tx.Now.Sub(node.SeenAt)).Roughly())
 		case runs > 0:
 			return false, conflict("node %q holds %s, which may still be going; "+

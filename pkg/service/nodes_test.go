@@ -1,7 +1,11 @@
 package service_test
 
 import (
+	"errors"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -53,4 +57,33 @@ func TestNodeIsForgottenOnlyWhenItIsGoneAndHoldsNoRuns(t *testing.T) {
 			t.Errorf("audit: got %+v, want one node.forget", entries)
 		}
 	})
+}
+
+func TestTicksTellAChannelOfASilentNode(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	bodies := make(chan string, 10)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		bodies <- string(must(io.ReadAll(r.Body)))
+	}))
+	defer receiver.Close()
+	n := servicetest.Start(t, filepath.Join(t.TempDir(), "tickrun.db"), servicetest.Options{})
+	err := errors.Join(
+		n.Store.Announce(ctx, &task.Node{Name: "beta", TickEvery: task.Duration(time.Second)}, true),
+		n.Store.Update(ctx, func(tx *store.Tx) error {
+			return tx.PutChannel(task.Channel{Name: "ops", Type: task.ChannelWebhook, URL: receiver.URL})
+		}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		n.Advance(time.Minute)
+		must(n.Tick(ctx, admin, api.TickParams{Window: "0s"}))
+	}
+	if len(bodies) != 1 {
+		t.Fatalf("got %d messages, want 1", len(bodies))
+	}
+	if body := <-bodies; !strings.Contains(body, `"kind":"node_down","task":"","node":"beta"`) {
+		t.Errorf("got %s, want node_down of beta", body)
+	}
 }
