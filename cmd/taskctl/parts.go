@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,10 +92,11 @@ func (a *app) partsText(t *api.Task) string {
 	for _, part := range t.Parts {
 		var running string
 		if run := part.CurrentRun; run != nil {
-			running = join(", ", fmt.Sprintf("running #%d on %s", run.Number, run.Node), a.silenceText(run))
+			running = join(", ", "running "+run.Where(), a.silenceText(run))
 		}
-		line := part.Name + ": " + join(", ", running, when(!part.DueAt.IsZero(), "due "+a.out.When(part.DueAt)),
+		doing := join(", ", running, when(!part.DueAt.IsZero(), "due "+a.out.When(part.DueAt)),
 			when(part.LastOutcome != "", "last "+string(part.LastOutcome)))
+		line := part.Name + ": " + cmp.Or(doing, "has not run")
 		if part.Status == api.TaskStatusIdle && part.DueAt.IsZero() {
 			quiet = append(quiet, line)
 		} else {

@@ -215,7 +215,10 @@ func (s *Service) CancelTask(
 		result = api.Cancellation{Task: name, Message: "The run that was waiting was dropped."}
 		if len(stopped) > 0 {
 			result.Number = stopped[0].Number
-			result.Message = fmt.Sprintf("Run #%d on %s was told to stop.", stopped[0].Number, stopped[0].Node)
+			result.Message = fmt.Sprintf("Run %s was told to stop.", stopped[0].Where())
+			if stopped[0].Open {
+				result.Message = fmt.Sprintf("Run #%d ends at the next tick. Its work elsewhere is not told.", result.Number)
+			}
 		}
 		if len(stopped) > 1 {
 			result.Message = fmt.Sprintf("%d runs were told to stop.", len(stopped))

@@ -39,6 +39,8 @@ func (t *Task) StartBackfill(now, from, to Time) (Span, error) {
 	switch {
 	case err != nil:
 		return refuse("%v", err)
+	case t.Spec.External:
+		return refuse("it is external, so something else starts its work")
 	case b.Schedule == "" && t.State.Upstream.lead() != nil:
 		return refuse("it takes its slots from %s; backfill that, or run this task with --slot",
 			t.State.Upstream.lead().Name)

@@ -71,7 +71,10 @@ func (t *Task) dealStart(now Time, start Start, part func(name string) *Task) {
 	round := t.openRound(now, start, len(awaited))
 	start.Number = 0 // it goes to whichever part starts first
 	for _, p := range away {
-		p.receive(now, start)
+		// Nothing else bounds a backfill's slots and manual runs, since nobody waits for them.
+		if isRegular(&start) || len(p.State.Queue) < MaxPartCatchUp {
+			p.receive(now, start)
+		}
 	}
 	start.Round = round
 	for _, p := range awaited {
@@ -182,11 +185,17 @@ func (t *Task) skipDealt(now Time, duration time.Duration) {
 
 // missDealt drops starts that a part never got to, which fails their slots.
 func (t *Task) missDealt(now Time, matches func(*Start) bool) {
-	for _, start := range t.dequeue(matches) {
-		outcome := Lost
-		if !t.Owner.Active(now) || t.Owner.Version != t.Owner.Stored.Version {
-			outcome = Canceled // by a pause or an edit, which is no failure
-		}
+	outcome := Lost
+	if !t.Owner.Active(now) || t.Owner.Version != t.Owner.Stored.Version {
+		outcome = Canceled // by a pause or an edit, which is no failure
+	}
+	t.dropDealt(now, outcome, matches)
+}
+
+// dropDealt ends starts that wait in a part, counts their slots, and reports whether there were any.
+func (t *Task) dropDealt(now Time, outcome Outcome, matches func(*Start) bool) bool {
+	dropped := t.dequeue(matches)
+	for _, start := range dropped {
 		if start.Round != 0 {
 			t.Owner.partEnded(now, t, &start, outcome, "no node started it")
 		}
@@ -196,6 +205,7 @@ func (t *Task) missDealt(now Time, matches func(*Start) bool) {
 			t.Owner.Effects.Missed++
 		}
 	}
+	return len(dropped) > 0
 }
 
 // takeDealt is takeStart for a part.

@@ -85,8 +85,8 @@ func (t *Task) roomForManualRun(now Time) error {
 	case waiting > 0 && t.Spec.Overlap != OverlapQueue:
 		return t.refuse("already has a manual run waiting, which will be #%d", t.Queued(ByHand).Number)
 	case len(running) > 0 && !t.waitsForRun():
-		return t.refuse("is already running (#%d on %s, for %s), and a task never overlaps itself",
-			running[0].Number, running[0].Node, roughly(now.Sub(At(running[0].StartedAt))))
+		return t.refuse("is already running (%s, for %s), and a task never overlaps itself",
+			running[0].Where(), roughly(now.Sub(At(running[0].StartedAt))))
 	}
 	return nil
 }
@@ -132,6 +132,9 @@ func (t *Task) Cancel(now Time, number int64, by string) (stopped []Run, err err
 				t.partEnded(now, row, &start, Canceled, "")
 			}
 		}
+	}
+	if number == 0 && t.cancelWaitingParts(now) {
+		dropped = true
 	}
 	switch {
 	case len(stopped) > 0 || dropped:

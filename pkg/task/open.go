@@ -31,6 +31,14 @@ func (t *Task) ExpectPing(keyHash string) {
 
 func (t *Task) openTimeout() time.Duration { return cmp.Or(t.Spec.Timeout.Std(), DefaultTimeout) }
 
+// Where names a run in progress and the node that holds it, as in "#7 on web-1". An open run has none.
+func (r *Run) Where() string {
+	if r.Open {
+		return fmt.Sprint("#", r.Number)
+	}
+	return fmt.Sprintf("#%d on %s", r.Number, r.Node)
+}
+
 // Open takes the run in progress from its node.
 func (t *Task) Open() {
 	f := t.State.Current

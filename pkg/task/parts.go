@@ -105,8 +105,11 @@ func ComparePartNames(a, b *Task) int {
 	if a.Spec.EveryNode {
 		return cmp.Compare(x, y)
 	}
-	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	return compareNumbered(x, y)
 }
+
+// compareNumbered puts 2 before 10, and web-2 before web-10.
+func compareNumbered(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) }
 
 // placePrefix starts the name of such a place. No node's name has a comma.
 const placePrefix = ","
@@ -188,10 +191,32 @@ func (t *Task) retire(now Time) {
 	t.Removed = t.State.Current == nil
 }
 
-// restParts drops what a pause drops of a task without parts.
+// restParts drops what a pause drops of a task without parts. A backfill would
+// not come back to a slot, so it finishes the one that it is at.
 func (t *Task) restParts(now Time) {
 	for _, part := range t.Parts {
 		part.giveUpRetry(now)
-		part.missDealt(now, func(s *Start) bool { return s.Cause != ByHand })
+		part.missDealt(now, func(s *Start) bool { return s.Cause != ByHand && s.Cause != ByBackfill })
 	}
+}
+
+// cancelWaitingParts drops what is left of the slots that some part has begun, and
+// of a backfill that is over. It reports whether there was any.
+func (t *Task) cancelWaitingParts(now Time) (dropped bool) {
+	canceled := map[int64]bool{}
+	for _, round := range t.State.Rounds {
+		canceled[round.Round] = round.Ended > 0
+	}
+	for _, part := range t.Parts {
+		if f := part.State.Current; f != nil && f.Round != 0 {
+			canceled[f.Round] = true
+		}
+	}
+	isCanceled := func(s *Start) bool { return canceled[s.Round] || s.Cause == ByBackfill && t.State.Backfill == nil }
+	for _, part := range t.Parts {
+		if part.dropDealt(now, Canceled, isCanceled) {
+			dropped = true
+		}
+	}
+	return dropped
 }

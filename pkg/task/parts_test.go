@@ -46,7 +46,7 @@ func TestOneAlertNamesTheFailedParts(t *testing.T) {
 	s.expect(s.told(), "[]")
 	s.finishPart(1, Succeeded)
 	s.expect([]any{s.told(), s.Effects.Events[0].Number}, "[[failure] 3]")
-	s.expect(s.Effects.Events[0].Detail, "2 of 3 parts failed (2, 0); 2: timed_out")
+	s.expect(s.Effects.Events[0].Detail, "2 of 3 parts failed (0, 2); 2: timed_out")
 }
 
 func TestOverlapAllowRunsUpToItsLimitAndSkipsBeyond(t *testing.T) {
@@ -133,6 +133,7 @@ func TestEverySlotOfEveryPartIsAccountedForOnce(t *testing.T) {
 			"backfill": func(*rapid.T) { _, _ = s.StartBackfill(s.now, s.now-3*period, s.now) },
 		})
 		s.Pause(s.now, Never, "", "")
+		_, _ = s.CancelBackfill(s.now) // there may be none
 		s.cancel(0)
 		for i := range s.Parts {
 			finish(i, Canceled)

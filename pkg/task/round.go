@@ -118,7 +118,7 @@ func (r *Round) conclusion() Conclusion {
 	case r.Failures == 0 || r.Failed[0] == "":
 		return result
 	}
-	names := strings.Join(r.Failed, ", ")
+	names := strings.Join(slices.SortedFunc(slices.Values(r.Failed), compareNumbered), ", ")
 	if r.Failures > len(r.Failed) {
 		names += ", ..."
 	}
