@@ -4,11 +4,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
+	"github.com/tickrun/tickrun/pkg/testkit"
 )
 
 // publicURL is never requested: tests send what follows it to a node of their choice.
@@ -133,4 +135,24 @@ func TestExternalTaskFollowsItsPings(t *testing.T) {
 		a.tick()
 		says(t, a.Taskctl("status"), "All is well")
 	})
+}
+
+// Clients of Healthchecks use curl in these ways.
+func TestCurlReportsAsItDoesToHealthchecks(t *testing.T) {
+	testkit.Need(t, "curl")
+	a := onSQLite(t).start("a")
+	a.apply(`tasks: [{name: nas, external: true}]`)
+	script := exec.CommandContext(t.Context(), "sh", "-c", `
+curl -m 10 --retry 5 $URL
+curl -fsS -m 10 --retry 5 -o /dev/null $URL/fail
+(exit 3); curl -m 10 --retry 5 $URL/$?
+curl -fsS -m 10 --retry 5 "$URL/start?rid=7"
+curl -fsS -m 10 --retry 5 --data-raw "a=1&b=%41" "$URL/0?rid=7"
+curl -fsS -I $URL/fail`)
+	script.Env = append(a.Env(), "URL="+strings.TrimSpace(a.Taskctl("ping-url", "nas")))
+	exits(t, 0, script)
+	runs := a.runs("nas")
+	same(t, "outcomes", outcomes(runs),
+		[]task.Outcome{task.Succeeded, task.Failed, task.Failed, task.Succeeded, task.Failed})
+	same(t, "an exit code and a body", []string{runs[2].Error, a.output("nas", 4)}, []string{"exit status 3", "a=1&b=%41"})
 }
