@@ -74,6 +74,7 @@ func (c *console) template(name string) *template.Template {
 		"sentence": sentence, "printable": printable, "scheduleWords": scheduleWords,
 		"taskMark": taskMark, "runMark": runMark, "outcomeMark": outcomeMark, "troubleMark": troubleMark,
 		"lastFinished": lastFinished,
+		"notableParts": notableParts,
 		"size":         size,
 		"mark":         func(shape, label string) mark { return mark{shape, label} },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
