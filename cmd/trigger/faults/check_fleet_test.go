@@ -36,6 +36,7 @@ func (f *fleet) check() {
 		default:
 			f.checkCount(j, runs[t.Name], t.Totals)
 		}
+		f.checkDrain(runs[t.Name])
 		if j.IsAsync() {
 			f.checkOpenRuns(runs[t.Name])
 		}
@@ -118,7 +119,17 @@ func (f *fleet) checkNodes(j *job, runs []*witnessed) {
 	}
 }
 
-// checkChild checks that a child ran after all the parts of its slot, and for each slot that they all succeeded in.
+// checkDrain checks that the drained node started no slot that came meanwhile.
+func (f *fleet) checkDrain(runs []*witnessed) {
+	d := f.drained
+	for _, w := range runs {
+		if w.Node == d.node && w.Slot.After(d.from) && w.start != nil && w.start.At.Before(d.to) {
+			f.found.add(placement, "%s started on %s while that was drained", w.id(), d.node)
+		}
+	}
+}
+
+// checkChild checks that a child ran each slot that all parts succeeded in, and only after them.
 func (f *fleet) checkChild(children []*witnessed, parent *job, parents []*witnessed) {
 	followed := map[int64]bool{}
 	for _, child := range children {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"slices"
 	"syscall"
 	"time"
@@ -27,9 +28,10 @@ type fleet struct {
 	launched map[string]time.Time
 	// absences are the times in which a slot need not wait for a node.
 	absences []period
+	drained  period
 }
 
-// changeFleet has two nodes join, one die and one leave, each in the middle of runs.
+// changeFleet has two nodes join, one die, one leave and one drain, each in the middle of runs.
 func (s *scene) changeFleet() {
 	f := &fleet{scene: s, remote: startRemote(s.trial), launched: map[string]time.Time{}}
 	defer f.remote.stop()
@@ -47,6 +49,7 @@ func (s *scene) changeFleet() {
 
 	f.die(s.victim)
 	f.leave(second)
+	f.drain(third)
 
 	s.awaitMore("after-shards", 1)
 	s.awaitMore("after-nodes", 1)
@@ -154,6 +157,24 @@ func (f *fleet) leave(m *member) {
 	f.start(m)
 	f.awaitHeld(m)
 	f.absences = append(f.absences, period{m.name, left, time.Now()})
+}
+
+// drain resumes the node once a slot has done without it.
+func (f *fleet) drain(m *member) {
+	f.awaitHeld(m)
+	asked := time.Now()
+	f.insist("drain "+m.name, func(ctx context.Context) error {
+		_, err := f.victim.api().DrainNodeWithResponse(ctx, m.name)
+		return err
+	})
+	f.drained = period{node: m.name, from: time.Now()}
+	f.awaitSlotWithout(m)
+	f.drained.to = time.Now()
+	f.insist("resume "+m.name, func(ctx context.Context) error {
+		_, err := f.victim.api().ResumeNodeWithResponse(ctx, m.name)
+		return err
+	})
+	f.absences = append(f.absences, period{m.name, asked, time.Now()})
 }
 
 func (f *fleet) awaitSlotWithout(m *member) {
