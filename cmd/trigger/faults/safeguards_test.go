@@ -52,8 +52,8 @@ var otherMutants = []mutant{
 	{"max_parallel", "pkg/task/deal.go",
 		patches{"len(t.State.Rounds) >= cmp.Or(": "len(t.State.Rounds) > cmp.Or("},
 		inScene{"fleet", noOverlap}},
-	{"number of a callback's run", "pkg/task/ping.go",
-		patches{"row := t.Running(number)": "row := t.Running(t.State.Number)"},
+	{"refusal of a repeated callback", "pkg/task/ping.go",
+		patches{`fmt.Sprintf("run #%d has ended already", number)`: `""`},
 		inScene{"fleet", once}},
 
 	// Outages and lost commits.
