@@ -156,3 +156,16 @@ curl -fsS -I $URL/fail`)
 		[]task.Outcome{task.Succeeded, task.Failed, task.Failed, task.Succeeded, task.Failed})
 	same(t, "an exit code and a body", []string{runs[2].Error, a.output("nas", 4)}, []string{"exit status 3", "a=1&b=%41"})
 }
+
+func TestRequestThatOutlastsItsCallbackIsDroppedQuietly(t *testing.T) {
+	a := onSQLite(t).start("a", "--public-url", publicURL, "--lease", shortLease.String())
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		a.ping(strings.TrimPrefix(r.Header.Get("Tickrun-Callback"), publicURL), "")
+		<-r.Context().Done()
+	}))
+	t.Cleanup(server.Close)
+	a.apply(`tasks: [{name: export, http: {url: "%s", async: true}}]`, server.URL)
+	same(t, "outcome", a.run("export").Outcome, task.Succeeded)
+	a.stop()
+	same(t, "the log tells of a kill", strings.Contains(a.Log(), "killed a run"), false)
+}

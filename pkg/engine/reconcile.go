@@ -8,6 +8,8 @@ import (
 	"github.com/tickrun/tickrun/pkg/task"
 )
 
+const unknownToDatabase = "the database no longer has it as running"
+
 // reconcile makes the database and the node agree on what runs under the lease.
 // They differ after a forced sweep, and when the database has lost commits.
 func (l *lease) reconcile() error {
@@ -16,7 +18,7 @@ func (l *lease) reconcile() error {
 		return err
 	}
 	for _, r := range unknown {
-		r.kill("the database no longer has it as running")
+		r.kill(unknownToDatabase)
 	}
 	if len(strays) == 0 {
 		return nil

@@ -72,8 +72,10 @@ func (e *Engine) execute(r *run) {
 		if killedFor != "" {
 			result.Error = "killed because " + killedFor
 		}
-		// Its record may be long in coming.
-		e.log.Error("killed a run", "task", r.task.Spec.Name, "number", r.task.State.Number, "reason", result.Error)
+		// Its record may be long in coming. But a ping may rightly end a run before its request is answered.
+		if !r.task.Spec.Opens() || killedFor != unknownToDatabase {
+			e.log.Error("killed a run", "task", r.task.Spec.Name, "number", r.task.State.Number, "reason", result.Error)
+		}
 	}
 	r.ending = task.Ending{Result: result, StartedAt: r.clock.At(started), Exectime: ended.Sub(started)}
 	r.ended.Store(true)

@@ -88,7 +88,7 @@ var otherMutants = []mutant{
 		patches{"strays = append(strays, id)": "_ = id"},
 		inScene{"lost commits", honestHealth}},
 	{"runs that only the node has", "pkg/engine/reconcile.go",
-		patches{`r.kill("the database no longer has it as running")`: "_ = r"},
+		patches{"r.kill(unknownToDatabase)": "_ = r"},
 		inTest{"pkg/engine", "TestRunWhoseClaimTheDatabaseLostIsKilled"}},
 	{"second claim", "pkg/engine/held.go",
 		patches{"r.task.RunsAs(previous.task)": "false"},
