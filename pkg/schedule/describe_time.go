@@ -1,6 +1,10 @@
 package schedule
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tickrun/tickrun/pkg/english"
+)
 
 // describeTimes words the times of day. It reports whether it listed them one
 // by one, in which case the sentence needs its days said.
@@ -85,10 +89,8 @@ func (m selection) phrase() string {
 		return "every " + unit
 	case stepped != "":
 		return stepped
-	case len(m.values) > 1:
-		unit += "s"
 	}
-	return unit + " " + join(m.words(), "and")
+	return english.Noun(len(m.values), unit) + " " + join(m.words(), "and")
 }
 
 func at(m selection) string {

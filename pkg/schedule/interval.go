@@ -3,11 +3,11 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tickrun/tickrun/pkg/timetext"
 )
 
 // An interval fires every step seconds of real time, starting at first. Unless
@@ -50,8 +50,6 @@ func parseEvery(args []string, z *zone) (entry, error) {
 	return dayInterval{firstDay: dayOf(wall), days: step / secondsPerDay, timeOfDay: wall % secondsPerDay}, nil
 }
 
-var leadingDays = regexp.MustCompile(`^(\d{1,9})d`)
-
 // parseStep reads the duration of @every, in seconds.
 func parseStep(text string) (int64, error) {
 	if text == "" {
@@ -60,13 +58,8 @@ func parseStep(text string) (int64, error) {
 	if strings.Trim(text, "0123456789") == "" {
 		return 0, fmt.Errorf("@every %[1]s has no unit; write %[1]ss, %[1]sm or %[1]sh", text)
 	}
-	rest, days := strings.ToLower(text), int64(0)
-	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.ParseInt(match[1], 10, 64) // nine digits always fit
-		rest = "0s" + rest[len(match[0]):]
-	}
-	d, err := time.ParseDuration(rest)
-	seconds := days*secondsPerDay + int64(d/time.Second)
+	d, err := timetext.Duration(text)
+	seconds := int64(d / time.Second)
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("@every: %q is not a duration; write one such as 90s, 20m, 1h30m or 7d, "+
@@ -80,32 +73,25 @@ func parseStep(text string) (int64, error) {
 	return seconds, nil
 }
 
-var anchorLayouts = []string{
-	time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", time.RFC3339,
-}
-
 // parseAnchor reads the time after "from", as the zone's clocks show it and as an instant.
 func parseAnchor(text string, z *zone) (wall, instant int64, err error) {
-	for _, layout := range anchorLayouts {
-		t, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1))
-		if err != nil {
-			continue
-		}
-		wall, instant = t.Unix(), z.instant(t.Unix())
-		if strings.HasSuffix(layout, "Z07:00") {
-			_, offset := t.In(z.location).Zone()
-			wall, instant = t.Unix()+int64(offset), t.Unix()
-		}
-		switch {
-		case t.Nanosecond() != 0:
-			return 0, 0, fmt.Errorf("from %s: slots fall on whole seconds; remove the fraction", text)
-		case wall < 0 || wall >= endOfYears:
-			return 0, 0, fmt.Errorf("from %s is out of range; write a year from %d to %d", text, firstYear, lastYear)
-		}
-		return wall, instant, nil
+	t, hasOffset, err := timetext.Reading(text)
+	if err != nil {
+		return 0, 0, fmt.Errorf("from needs a date, or a date and a time, and %q is not that; "+
+			"write it like from 2027-03-02T15:00", text)
 	}
-	return 0, 0, fmt.Errorf("from needs a date, or a date and a time, and %q is not that; "+
-		"write it like from 2027-03-02T15:00", text)
+	wall, instant = t.Unix(), z.instant(t.Unix())
+	if hasOffset {
+		_, offset := t.In(z.location).Zone()
+		wall, instant = t.Unix()+int64(offset), t.Unix()
+	}
+	switch {
+	case t.Nanosecond() != 0:
+		return 0, 0, fmt.Errorf("from %s: slots fall on whole seconds; remove the fraction", text)
+	case wall < 0 || wall >= endOfYears:
+		return 0, 0, fmt.Errorf("from %s is out of range; write a year from %d to %d", text, firstYear, lastYear)
+	}
+	return wall, instant, nil
 }
 
 // stepsBefore counts the terms of first, first+step and so on that are less than t.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tickrun/tickrun/pkg/timetext"
 )
 
 var macros = map[string]string{
@@ -47,7 +49,7 @@ type oneOff struct {
 }
 
 func parseOneOff(text string, z *zone) (entry, error) {
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	at, err := timetext.Time(text, nil)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("@at needs a date, a time and an offset from UTC, and %q is not that; "+
@@ -62,10 +64,8 @@ func parseOneOff(text string, z *zone) (entry, error) {
 
 // exampleTime completes a time that lacks its offset, or makes one up.
 func exampleTime(text string, z *zone) string {
-	for _, layout := range []string{time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), z.location); err == nil {
-			return t.Format(time.RFC3339)
-		}
+	if t, err := timetext.Time(text, z.location); err == nil {
+		return t.Format(time.RFC3339)
 	}
 	return "2027-03-01T09:00:00Z"
 }
