@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 // MaxManualRuns is how many manual runs can wait under overlap: queue.
@@ -70,7 +72,7 @@ func (t *Task) roomForManualRun(now Time) error {
 	}
 	if t.Spec.Overlap == OverlapAllow {
 		if limit := cmp.Or(t.Spec.MaxParallel, DefaultMaxParallel); waiting+len(s.Rounds) >= limit {
-			return t.refuse("already has %d runs at once, which is its max_parallel", limit)
+			return t.refuse("already has %s at once, which is its max_parallel", english.Count(limit, "run"))
 		}
 		return nil
 	}

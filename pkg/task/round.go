@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tickrun/tickrun/pkg/english"
 )
 
 // namedFailures is how many failed parts a notification names.
@@ -122,7 +124,8 @@ func (r *Round) conclusion() Conclusion {
 	if r.Failures > len(r.Failed) {
 		names += ", ..."
 	}
-	result.Error = Storable(fmt.Sprintf("%d of %d parts failed (%s); %s: %s",
-		r.Failures, r.Parts, names, r.Failed[0], cmp.Or(result.Error, string(result.Outcome))))
+	result.Error = Storable(fmt.Sprintf("%d of %s failed (%s); %s: %s",
+		r.Failures, english.Count(r.Parts, "part"), names,
+		r.Failed[0], cmp.Or(result.Error, string(result.Outcome))))
 	return result
 }
