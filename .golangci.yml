@@ -1,7 +1,9 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, errorlint, lll, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars]
+  settings:
+    lll: {line-length: 120, tab-width: 1}
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -98,7 +98,10 @@ func TestOverlapPolicies(t *testing.T) {
 }
 
 func TestJitterAndBounds(t *testing.T) {
-	s := tell(t, Spec{Schedule: "0 * * * *", Jitter: Duration(10 * time.Minute), StartsAt: clock("13:00:00").Ptr(), EndsAt: clock("15:00:00").Ptr()})
+	s := tell(t, Spec{
+		Schedule: "0 * * * *", Jitter: Duration(10 * time.Minute),
+		StartsAt: clock("13:00:00").Ptr(), EndsAt: clock("15:00:00").Ptr(),
+	})
 	offset := s.DueAt().Sub(clock("13:00:00"))
 	s.expect(offset > 0 && offset < 10*time.Minute, "true")
 	s.expect(s.at("13:00:00").claim(), "nothing")
