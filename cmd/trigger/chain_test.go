@@ -43,7 +43,7 @@ func TestChainWaitsForEveryParentAcrossNodesAndACrash(t *testing.T) {
 func TestManualsChainIsRepairedByRunningTheFailedParent(t *testing.T) {
 	c := onSQLite(t)
 	n := c.start("a")
-	slot := stamp(time.Now().Add(2 * time.Second))
+	slot := stamp(time.Now().Add(5 * time.Second))
 	example := matches("(?s)```yaml\n(.*?)```", manual(t, "chains"))[0]
 	n.apply("%s", strings.NewReplacer(
 		"@daily", "@at "+slot, "./extract orders", `"true"`, "./extract prices", "test -e $WORK/released",

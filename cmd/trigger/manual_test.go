@@ -34,10 +34,12 @@ func TestManualListsEveryFlag(t *testing.T) {
 func TestManualListsEveryField(t *testing.T) {
 	t.Parallel()
 	var fields []string
-	types := map[string]reflect.Type{"": reflect.TypeFor[task.Spec](), "http.": reflect.TypeFor[task.HTTP]()}
+	types := map[string]reflect.Type{
+		"": reflect.TypeFor[task.Spec](), "http.": reflect.TypeFor[task.HTTP](), "http.tls.": reflect.TypeFor[task.TLS](),
+	}
 	for prefix, of := range types {
 		for field := range of.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "http" {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); types[prefix+name+"."] == nil {
 				fields = append(fields, prefix+name)
 			}
 		}
@@ -50,6 +52,7 @@ func TestManualListsEveryMetric(t *testing.T) {
 	inbox := newInbox(t, nil)
 	n := c.start("a")
 	n.apply("%stasks: [{name: paused, command: date}]", inbox.channel())
+	n.run("paused")
 	n.Taskctl("pause", "paused")
 
 	served := append(matches(`(?m)^# TYPE (tickrun_\w+)`, n.get("/metrics")), "go_*", "process_*")

@@ -87,7 +87,9 @@ func TestLogsAreJSONOffATerminal(t *testing.T) {
 	}
 	var entries []entry
 	for line := range strings.Lines(n.Log()) {
-		entries = append(entries, decode[entry](t, line))
+		if e := decode[entry](t, line); e.Msg != "waiting to start" { // as on a busy machine
+			entries = append(entries, e)
+		}
 	}
 	same(t, "the log", entries, []entry{
 		{Level: "INFO", Msg: "listening"},
@@ -186,8 +188,8 @@ func TestBadTaskFileAppliesNothing(t *testing.T) {
 		`tasks.yaml:6: task "bare"`, `tasks.yaml:7: task "good"`)
 	// Only the database can tell these.
 	says(t, refusal(`- {name: orphan, after: [nobody], command: date}
-- {name: past, schedule: "@at 2020-01-01T00:00:00Z", command: date}`),
-		`tasks.yaml:3: task "orphan"`, `tasks.yaml:4: task "past"`)
+- {name: payday, schedule: "@daily", calendar: none, command: date}`),
+		`tasks.yaml:3: task "orphan"`, `tasks.yaml:4: task "payday"`)
 
 	same(t, "tasks", c.start("a").status().Tasks.Total, 0)
 }

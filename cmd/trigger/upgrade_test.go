@@ -108,9 +108,10 @@ tasks:
 - {name: deleted, command: "true"}
 - {name: killed, group: reports, command: "echo so far; . $WORK/hold"}
 %s`, app.URL, many(max(50, *releasedRuns/100), "load", `schedule: "@every 1s", http: {url: `+app.URL+`}`))))
-	old.run("备份")
+	old.begin("备份") // its own tick may take the run, so a reply need not hold the result
 	old.awaitRun("fails", 1)
-	old.run("deleted")
+	old.begin("deleted")
+	old.awaitRun("deleted", 1)
 	old.Taskctl("rm", "deleted", "--yes")
 	token = strings.TrimSpace(old.Taskctl("token", "create", "viewer", "--role", "read"))
 	old.Taskctl("open", "--print")

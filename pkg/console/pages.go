@@ -82,7 +82,7 @@ func (v *visit) task() error {
 	if err != nil {
 		return err
 	}
-	slots, err := v.service.NextSlots(v.ctx, v.caller, v.name, slotsShown)
+	slots, err := v.service.ListSlots(v.ctx, v.caller, v.name, slotsShown)
 	if err != nil {
 		return err
 	}

@@ -115,9 +115,9 @@ func present(c Caller, cluster *task.Cluster, t *task.Task) api.Task {
 	return p
 }
 
-// NextSlots returns the slots that a task will run next, at most count of them.
+// ListSlots returns the slots that a task will run next, at most count of them.
 // Unlike PreviewSchedule it heeds pauses.
-func (s *Service) NextSlots(ctx context.Context, c Caller, name string, count int) (slots []time.Time, err error) {
+func (s *Service) ListSlots(ctx context.Context, c Caller, name string, count int) (slots []time.Time, err error) {
 	err = s.view(ctx, c, auth.Read, func(tx *store.Tx) error {
 		count, err := listSize("count", count, 5)
 		if err != nil {

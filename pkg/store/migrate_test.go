@@ -208,7 +208,7 @@ func TestLaterUpgradeWaitsForRunsAndThenShutsThisBuildOut(t *testing.T) {
 
 func TestLaterUpgradeWaitsForTheRunOfAPart(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
-		f.due(sharded("reindex", 2))
+		f.due(reindexInShards(2))
 		f.claimParts("a")
 		beginUpgrade(t, f.url, f.Store.clock, addColumn).awaitSaying("reindex #")
 	})

@@ -13,7 +13,7 @@ func BenchmarkSlotOf200Shards(b *testing.B) {
 	const shards, batch = 200, 12
 	eachBenchDatabase(b, func(b *testing.B, url func() string) {
 		f := open(b, url())
-		f.due(sharded("reindex", shards))
+		f.due(reindexInShards(shards))
 		var first, recording time.Duration
 		for b.Loop() {
 			holder, began := f.holder(), time.Now()

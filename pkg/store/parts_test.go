@@ -37,8 +37,8 @@ func (f *fixture) join(names ...string) {
 	}
 }
 
-func sharded(name string, shards int) task.Spec {
-	spec := minutely(name)
+func reindexInShards(shards int) task.Spec {
+	spec := minutely("reindex")
 	spec.Shards = shards
 	return spec
 }
@@ -49,7 +49,7 @@ func follower(parent string) task.Spec {
 
 func TestShardsAreOneTaskWithOneHistoryAndOneResult(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
-		f.due(sharded("reindex", 3), follower("reindex"))
+		f.due(reindexInShards(3), follower("reindex"))
 		parts := f.claimParts("a")
 		want(t, "claimed", partsOf(parts), "[0@12:00 1@12:00 2@12:00]")
 		want(t, "counts", view(f, (*Tx).Counts) == Counts{Tasks: 2, Running: 1}, "true")
@@ -80,7 +80,7 @@ func TestShardsAreOneTaskWithOneHistoryAndOneResult(t *testing.T) {
 
 func TestRacingNodesTakeEachPartOnce(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
-		f.due(sharded("reindex", 200))
+		f.due(reindexInShards(200))
 		var racers sync.WaitGroup
 		for range 4 {
 			holder := f.holder()
@@ -148,7 +148,7 @@ func TestDeadNodesPartIsSweptAndRetriedAlone(t *testing.T) {
 func TestEachPartTakesASeatInItsGroup(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
 		f.update(func(tx *Tx) error { return tx.PutGroup(task.Group{Name: "heavy", Limit: 2}) })
-		reindex := sharded("reindex", 3)
+		reindex := reindexInShards(3)
 		reindex.Group = "heavy"
 		f.due(reindex)
 		first := f.claimParts("a")
@@ -164,10 +164,10 @@ func TestTaskThatIsSplitAnewWaitsForItsOldParts(t *testing.T) {
 			const query = "SELECT COUNT(*) FROM tickrun_states"
 			return fmt.Sprint(view(f, func(tx *Tx) ([]int, error) { return column[int](tx, query) }))
 		}
-		f.due(sharded("reindex", 3))
+		f.due(reindexInShards(3))
 		for _, redefine := range []func(){
-			func() { f.define(sharded("reindex", 2)) },
-			func() { f.delete("reindex"); f.define(sharded("reindex", 2)) },
+			func() { f.define(reindexInShards(2)) },
+			func() { f.delete("reindex"); f.define(reindexInShards(2)) },
 			func() { f.define(minutely("reindex")) },
 		} {
 			old := f.claimParts("a")
@@ -184,7 +184,7 @@ func TestTaskThatIsSplitAnewWaitsForItsOldParts(t *testing.T) {
 
 func TestCancelReachesOnePartOrAll(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, f *fixture) {
-		f.due(sharded("reindex", 3))
+		f.due(reindexInShards(3))
 		parts := f.claimParts("a")
 		stopsAfter := func(number int64) int {
 			f.change("reindex", func(t *task.Task) {
