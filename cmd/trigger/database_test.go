@@ -60,6 +60,10 @@ func checkOutage(t *testing.T, c *cluster, begin, end func()) {
 	begin()
 	c.release()
 	c.awaitMark("end ends#1")
+	n.await("the node's last look at the database has expired", func() bool {
+		status, _ := n.request("", http.MethodGet, "/ready")
+		return status != http.StatusOK
+	})
 	replies := n.answers(http.StatusServiceUnavailable, http.MethodPost, "/tick") +
 		n.answers(http.StatusServiceUnavailable, http.MethodGet, "/ready")
 	n.get("/health")

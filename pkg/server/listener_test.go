@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/tickrun/tickrun"
-	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/server"
 	"github.com/tickrun/tickrun/pkg/service/servicetest"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
@@ -84,11 +83,17 @@ func TestRequestsThatNeverEndGiveWayToATick(t *testing.T) {
 }
 
 func TestManualRunsDoNotWaitOnACrowdedNode(t *testing.T) {
-	n := startLimited(t, 4)
-	first, second := n.holdRun("first"), n.holdRun("second")
-	n.define(`{"name": "third", "command": "sleep 600"}`)
+	const limit = 20
+	n := startLimited(t, limit)
+	first := n.holdRun("first")
+	n.define(`{"name": "quick", "command": "true"}`)
+	n.send("POST /v1/tasks/quick/run", "").want(http.StatusOK)
 
-	pending := as[api.PendingRun](n.send("POST /v1/tasks/third/run", "").want(http.StatusAccepted))
-	equal(t, "the run's number", pending.Number, 1)
-	equal(t, "callers still waiting", stillOpen(first, second), 2)
+	for range limit / 2 {
+		n.dial("GET /health HTTP/1.1\r\nHost: x\r\nContent-Length: 10\r\n\r\n")
+	}
+	n.eventually("a run is answered without its result", func() bool {
+		return n.send("POST /v1/tasks/quick/run", "").status == http.StatusAccepted
+	})
+	equal(t, "callers still waiting", stillOpen(first), 1)
 }

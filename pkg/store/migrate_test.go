@@ -114,9 +114,12 @@ func TestDerivedColumnsAreRewrittenInBatchesThatResume(t *testing.T) {
 		}
 		want(t, "after one batch", ask(db, derived), fmt.Sprint(batchRows))
 
+		const firstRevision = "SELECT revision FROM tickrun_states ORDER BY id LIMIT 1"
+		rewritten := ask(db, firstRevision)
+
 		beginUpgrade(t, f.url, nil, addColumn).awaitSuccess()
 		want(t, "in the end", ask(db, derived), fmt.Sprint(batchRows+10))
-		want(t, "revisions", ask(db, "SELECT COUNT(DISTINCT revision) FROM tickrun_states"), "1")
+		want(t, "the revision of a row of the first batch", ask(db, firstRevision), rewritten)
 	})
 }
 

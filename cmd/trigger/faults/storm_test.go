@@ -202,7 +202,8 @@ func (s *trial) settle() bool {
 	s.evidence.end = s.bound(func(j *job, at *time.Time) { j.EndsAt = at })
 	time.Sleep(time.Until(s.evidence.end.latest))
 	return s.awaitTasks("does not come to rest", func(t *api.Task) bool {
-		return string(t.Status) != task.StatusRunning.String() && t.NextRunAt.IsZero()
+		waiting := slices.ContainsFunc(t.Parts, func(p api.Part) bool { return !p.DueAt.IsZero() })
+		return string(t.Status) != task.StatusRunning.String() && t.NextRunAt.IsZero() && !waiting
 	})
 }
 
