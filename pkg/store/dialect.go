@@ -16,11 +16,12 @@ type dialect interface {
 	// list renders "IN (?)" for a []int64 or []string, and returns its arguments.
 	list(values any) (sql string, args []any)
 	// insert, update and remove write many rows at once, in the fastest way
-	// that the database has. Values are int64, string or []byte.
+	// that the database has. Values are int64, string or []byte. They may leave
+	// their error to a later statement, or to the commit.
 	insert(tx *Tx, table string, columns []string, rows [][]any) error
-	// update sets revision and columns in the tickrun_states rows that still pass the guard.
+	// update sets revision and columns in rows of tickrun_states, or fails as contended if one does not pass the guard.
 	// Each row starts with the id and revision to match. alike assigns further columns.
-	update(tx *Tx, guard string, revision int64, alike string, columns []string, rows [][]any) (matched int64, err error)
+	update(tx *Tx, guard string, revision int64, alike string, columns []string, rows [][]any) error
 	remove(tx *Tx, table string, keys []string, rows [][]any) error
 	// present fails if connections would lead to a database that is no longer there.
 	present() error
@@ -47,6 +48,7 @@ type traits struct {
 	columns    string
 	types      *strings.Replacer
 	numbered   bool   // placeholders are $1, $2
+	pipelines  bool   // statements may be sent before the last is answered
 	forUpdate  string // ends a locking SELECT
 	skipLocked string // the same, passing over locked rows
 	onConflict string // follows an INSERT keyed by name, before "column = ?"
@@ -118,6 +120,13 @@ func insertInto(table string, columns []string) string {
 
 // stateKeys start each row of a dialect's update.
 var stateKeys = []string{"id", "revision"}
+
+func allMatched(matched int64, rows [][]any) error {
+	if matched != int64(len(rows)) {
+		return errContended
+	}
+	return nil
+}
 
 // unindexed keeps a planner from choosing the index on a column of numbers. It is
 // for where a hint cannot: PostgreSQL takes none, and SQLite none for a primary key.

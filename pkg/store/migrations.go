@@ -104,7 +104,7 @@ func rewriteStates(tx *Tx, after int64, change func(*task.Task) (bool, error)) (
 		}
 	}
 	for batch := range batches(rows) {
-		if _, err := tx.store.dialect.update(tx, anyStatus, newRevision(), "", stateColumns, batch); err != nil {
+		if err := tx.store.dialect.update(tx, anyStatus, newRevision(), "", stateColumns, batch); err != nil {
 			return 0, err
 		}
 	}

@@ -119,7 +119,7 @@ func (*mysqlDialect) insert(tx *Tx, table string, columns []string, rows [][]any
 // which fails the statement.
 func (*mysqlDialect) update(
 	tx *Tx, guard string, revision int64, alike string, columns []string, rows [][]any,
-) (int64, error) {
+) error {
 	const nullRefused = 1048
 	query := insertValues("tickrun_states", slices.Concat(stateKeys, columns), len(rows)) +
 		fmt.Sprintf(" ON DUPLICATE KEY UPDATE revision = IF(revision = VALUES(revision) AND %s, %d, NULL), ",
@@ -127,9 +127,9 @@ func (*mysqlDialect) update(
 		alike + each(columns, "%s = VALUES(%s)", ", ")
 	_, err := tx.execRaw(query, slices.Concat(rows...))
 	if isMySQLError(err, nullRefused) {
-		return 0, nil
+		return errContended
 	}
-	return int64(len(rows)), err
+	return err
 }
 
 func (*mysqlDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

@@ -54,6 +54,7 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid)
 			ORDER BY c.attnum`,
 		numbered:         true,
+		pipelines:        true,
 		searchJoin:       "JOIN",
 		joinInOrder:      "CROSS JOIN",
 		forUpdate:        " FOR UPDATE",
@@ -88,25 +89,37 @@ func (*postgresDialect) list(values any) (string, []any) { return "= ANY(?)", []
 
 func (*postgresDialect) insert(tx *Tx, table string, columns []string, rows [][]any) error {
 	query := insertInto(table, columns) + " SELECT " + each(columns, "v.%s", ", ") + " FROM {rows}"
-	_, err := execUnnested(tx, query, columns, rows)
-	return err
+	return sendUnnested(tx, query, columns, rows, nil)
 }
 
 func (*postgresDialect) update(
 	tx *Tx, guard string, revision int64, alike string, columns []string, rows [][]any,
-) (int64, error) {
+) error {
 	// IS TRUE hides the guard from the planner, which would take running tasks
 	// to be rare, and go through all the rows for each.
 	query := fmt.Sprintf(`UPDATE tickrun_states s SET %srevision = %d FROM {rows}
 		WHERE s.id = v.id AND (s.revision = v.revision AND %s) IS TRUE`,
 		alike+each(columns, "%s = v.%s, ", ""), revision, guard)
-	return execUnnested(tx, query, slices.Concat(stateKeys, columns), rows)
+	columns = slices.Concat(stateKeys, columns)
+	if guard != anyStatus {
+		// Such rows are locked, so they do match. The server makes sure of it by a
+		// division, and the commit need not wait for the count.
+		query = fmt.Sprintf("WITH matched AS (%s RETURNING 1) SELECT 1 / (COUNT(*) / %d) FROM matched", query, len(rows))
+		return sendUnnested(tx, query, columns, rows, nil)
+	}
+	err := sendUnnested(tx, query, columns, rows, func(result *pgconn.ResultReader) error {
+		tag, err := result.Close()
+		return cmp.Or(err, allMatched(tag.RowsAffected(), rows))
+	})
+	if err == nil {
+		tx.pipeline.undecided = true
+	}
+	return err
 }
 
 func (*postgresDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {
 	query := fmt.Sprintf("DELETE FROM %s s USING {rows} WHERE %s", table, each(keys, "s.%s = v.%s", " AND "))
-	_, err := execUnnested(tx, query, keys, rows)
-	return err
+	return sendUnnested(tx, query, keys, rows, nil)
 }
 
 func (*postgresDialect) present() error { return nil }
@@ -141,8 +154,9 @@ func (*postgresDialect) define(tx *Tx, statement string) error { return tx.exec(
 
 func (*postgresDialect) contended(err error) bool {
 	const serialization, deadlock, lockTimeout, idleTimeout = "40001", "40P01", "55P03", "25P03"
+	const unmatched = "22012" // the division in update
 	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains([]string{serialization, deadlock, lockTimeout, idleTimeout}, failure.Code)
+	return ok && slices.Contains([]string{serialization, deadlock, lockTimeout, idleTimeout, unmatched}, failure.Code)
 }
 
 // postgresCauses is keyed by SQLSTATE, or by its class.

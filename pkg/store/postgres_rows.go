@@ -1,68 +1,54 @@
 package store
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// execUnnested runs a statement in which {rows} is a table v, sent as one array
+// mostUnanswered keeps a long copy or apply from going on far past an error.
+const mostUnanswered = 16
+
+// sendUnnested starts a statement in which {rows} is a table v, sent as one array
 // for each column. It packs the arrays itself, into a buffer that it reuses, which
 // saves 3% of a burst's processor time, and a third of the store's garbage.
-func execUnnested(tx *Tx, query string, columns []string, rows [][]any) (changed int64, err error) {
-	buffer := scratch.Get().(*[]byte)
-	defer scratch.Put(buffer)
+func sendUnnested(tx *Tx, query string, columns []string, rows [][]any, read answer) error {
+	if p := tx.pipeline; p != nil && len(p.answers) >= mostUnanswered {
+		if err := tx.await(); err != nil {
+			return err
+		}
+	}
+	buffer := arrayBuffers.Get().(*[]byte)
+	defer arrayBuffers.Put(buffer)
 	packed := (*buffer)[:0]
-	arrays := make([][]byte, len(columns))
-	types := make([]uint32, len(columns))
-	unnests := make([]string, len(columns))
+	type array struct {
+		name  string
+		kind  uint32
+		bytes []byte
+	}
+	arrays := make([]array, len(columns))
 	for i, name := range columns {
 		start := len(packed)
-		packed, types[i] = appendArray(packed, rows, i)
-		arrays[i], unnests[i] = packed[start:], fmt.Sprintf("unnest($%d) AS %s", i+1, name)
+		packed, arrays[i].kind = appendArray(packed, rows, i)
+		arrays[i].name, arrays[i].bytes = name, packed[start:]
 	}
 	*buffer = packed
+	// pgx copies them into a buffer that grows with each.
+	slices.SortStableFunc(arrays, func(a, b array) int { return len(a.bytes) - len(b.bytes) })
+	values, types, unnests := make([][]byte, len(arrays)), make([]uint32, len(arrays)), make([]string, len(arrays))
+	for i, a := range arrays {
+		values[i], types[i], unnests[i] = a.bytes, a.kind, fmt.Sprintf("unnest($%d) AS %s", i+1, a.name)
+	}
 	// In a select list the arrays stream; in FROM each would be stored first.
 	query = strings.Replace(query, "{rows}", "(SELECT "+strings.Join(unnests, ", ")+") v", 1)
-
-	tx.feedWatchdog()
-	err = tx.conn.Raw(func(conn any) error {
-		pipeline := conn.(*stdlib.Conn).Conn().PgConn().StartPipeline(tx.ctx)
-		pipeline.SendPrepare("", query, types)
-		// Without this Sync, the idle timeout would be off while the arrays arrive,
-		// and a node that is stopped halfway would keep its locks.
-		pipeline.SendPipelineSync()
-		pipeline.SendQueryPrepared("", arrays, []int16{pgtype.BinaryFormatCode}, nil)
-		err := pipeline.Sync()
-		if err == nil {
-			changed, err = rowsAffected(pipeline)
-		}
-		return cmp.Or(err, pipeline.Close())
-	})
-	return changed, unavailable(err)
+	return tx.send(query, values, types, read)
 }
 
-// rowsAffected reads all of a pipeline's results, of which one is a statement's.
-func rowsAffected(pipeline *pgconn.Pipeline) (changed int64, err error) {
-	for {
-		result, err := pipeline.GetResults()
-		if result == nil || err != nil {
-			return changed, err
-		}
-		if reader, ok := result.(*pgconn.ResultReader); ok {
-			tag, err := reader.Close()
-			if err != nil {
-				return 0, err
-			}
-			changed = tag.RowsAffected()
-		}
-	}
-}
+var arrayBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // appendArray appends one column in PostgreSQL's binary format, and returns its type.
 func appendArray(packed []byte, rows [][]any, column int) ([]byte, uint32) {

@@ -91,6 +91,9 @@ func (tx *Tx) execCount(query string, args ...any) (int64, error) {
 }
 
 func (tx *Tx) execRaw(query string, args []any) (int64, error) {
+	if err := tx.await(); err != nil {
+		return 0, err
+	}
 	tx.feedWatchdog()
 	return affected(tx.conn.ExecContext(tx.ctx, query, args...))
 }
@@ -104,6 +107,9 @@ func affected(result sql.Result, err error) (n int64, _ error) {
 
 // rows scans each row into the same variables, and calls visit after each.
 func (tx *Tx) rows(query string, args []any, into []any, visit func() error) error {
+	if err := tx.await(); err != nil {
+		return err
+	}
 	tx.feedWatchdog()
 	query, args = tx.bind(query, args)
 	rows, err := tx.conn.QueryContext(tx.ctx, query, args...)

@@ -152,12 +152,8 @@ func (tx *Tx) writeStates(tasks []*task.Task, guard string) error {
 	for width, rows := range rows {
 		for batch := range batches(rows) {
 			alike, columns := factorOut(stateColumns[:width], batch)
-			matched, err := tx.store.dialect.update(tx, guard, revision, alike, columns, batch)
-			if err != nil {
+			if err := tx.store.dialect.update(tx, guard, revision, alike, columns, batch); err != nil {
 				return err
-			}
-			if matched != int64(len(batch)) {
-				return errContended
 			}
 		}
 	}

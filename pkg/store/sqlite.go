@@ -109,14 +109,15 @@ func (d sqliteDialect) insert(tx *Tx, table string, columns []string, rows [][]a
 
 func (d sqliteDialect) update(
 	tx *Tx, guard string, revision int64, alike string, columns []string, rows [][]any,
-) (int64, error) {
+) error {
 	assignments := alike
 	for i, name := range columns {
 		assignments += fmt.Sprintf("%s = ?%d, ", name, len(stateKeys)+i+1)
 	}
 	query := fmt.Sprintf("UPDATE tickrun_states AS s SET %srevision = %d WHERE id = ?1 AND revision = ?2 AND %s",
 		assignments, revision, guard)
-	return d.repeat(tx, query, rows)
+	matched, err := d.repeat(tx, query, rows)
+	return cmp.Or(err, allMatched(matched, rows))
 }
 
 func (d sqliteDialect) remove(tx *Tx, table string, keys []string, rows [][]any) error {

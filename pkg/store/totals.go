@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"sort"
@@ -149,21 +148,18 @@ func (tx *Tx) addToShard(counts *Totals) error {
 	}
 	var shard int64
 	var text []byte
-	err := tx.scan("SELECT shard, totals"+inShards+" LIMIT 1"+tx.traits.skipLocked,
-		shardRange(counts.Project), &shard, &text)
-	if errors.Is(err, ErrNotFound) {
-		return errContended
-	} else if err != nil {
-		return err
-	}
-	var totals Totals
-	if err := decode(text, &totals); err != nil {
-		return err
+	var totals *Totals
+	query := "SELECT shard, totals" + inShards + " LIMIT 1" + tx.traits.skipLocked
+	err := tx.rowsBehind(query, shardRange(counts.Project), []any{&shard, &text}, func() error {
+		return decode(text, &totals)
+	})
+	if err != nil || totals == nil {
+		return cmp.Or(err, errContended)
 	}
 	totals.add(tx.Now, counts)
-	return tx.writeShard(shard, &totals)
+	return tx.writeShard(shard, totals)
 }
 
 func (tx *Tx) writeShard(shard int64, totals *Totals) error {
-	return tx.exec("UPDATE tickrun_totals SET totals = ? WHERE shard = ?", encode(totals), shard)
+	return tx.execAhead("UPDATE tickrun_totals SET totals = ? WHERE shard = ?", encode(totals), shard)
 }

@@ -45,6 +45,7 @@ type Tx struct {
 	store            *Store
 	traits           *traits
 	conn             *sql.Conn
+	pipeline         *postgresPipeline // nil while no answer is due
 	ctx              context.Context
 	watchdog         *time.Timer // nil where no network can stall
 	statementTimeout time.Duration
@@ -136,6 +137,7 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, lease int6
 
 	open := mode != autocommit && mode != inspecting
 	defer func() {
+		_ = tx.await() // there are answers left only after another error
 		// A connection that failed is not used again: it may be mid-transaction,
 		// or lead to a primary that a failover has left read-only.
 		if open && tx.exec("ROLLBACK") != nil || errors.Is(err, ErrUnavailable) && !s.contended(err) {
@@ -155,16 +157,18 @@ func (s *Store) attempt(ctx context.Context, db *sql.DB, mode txMode, lease int6
 		}
 		tx.ctx, tx.watchdog = ctx, nil
 	}
-	if err := work(tx); err != nil || !open {
+	if err := work(tx); err != nil {
 		return err
+	}
+	if !open {
+		return tx.await()
 	}
 	if err := tx.addTotals(); err != nil {
 		return err
 	}
-	if err := tx.exec("COMMIT"); err != nil {
-		if mode == writing {
-			return fmt.Errorf("%w: %w", ErrInDoubt, err)
-		}
+	if doubtful, err := tx.commit(); doubtful && mode == writing {
+		return fmt.Errorf("%w: %w", ErrInDoubt, err)
+	} else if err != nil {
 		return err
 	}
 	open = false

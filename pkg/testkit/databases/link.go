@@ -102,7 +102,8 @@ func (l *link) forwardReplies() {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := l.server.Read(buffer)
-		if !l.pass(l.client, buffer[:n]) || err != nil {
+		// A client that is gone may have sent more, which the server is still to get.
+		if !l.pass(l.client, buffer[:n]) && l.ctx.Err() != nil || err != nil {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // message is one unit of what a client sends.
 type message struct {
 	bytes []byte
-	query []byte // its SQL, if it is a plain query; both drivers commit with one
+	query []byte // its SQL, if it is a plain query or an unnamed statement; a commit is either
 }
 
 func (m message) isCommit() bool {
@@ -48,7 +48,11 @@ func readPostgresMessage(r *bufio.Reader) (message, error) {
 	if header[0] != 0 {
 		size = 1 + binary.BigEndian.Uint32(header[1:])
 	}
-	return readMessage(r, size, header[0] == 'Q')
+	m, err := readMessage(r, size, header[0] == 'Q')
+	if err == nil && m.bytes[0] == 'P' && m.bytes[5] == 0 {
+		m.query, _, _ = bytes.Cut(m.bytes[6:], []byte{0})
+	}
+	return m, err
 }
 
 // readMySQL reads three bytes of length, a sequence number and a body. A
