@@ -160,6 +160,9 @@ func (t *Tick) open(ctx context.Context, window *time.Duration) error {
 // sweep returns when to sweep again for leases that were given time to renew, or zero.
 func (t *Tick) sweep(ctx context.Context) (again task.Time, err error) {
 	swept, err := t.engine.store.Sweep(ctx)
+	if swept.Stalled > 0 {
+		t.engine.log.Warn("ended database sessions that had stalled inside a query", "count", swept.Stalled)
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -53,6 +53,8 @@ type traits struct {
 	skipLocked string // the same, passing over locked rows
 	onConflict string // follows an INSERT keyed by name, before "column = ?"
 	indexHint  string // formats an index's name, to follow a table's; may be empty
+	// endStalled ends and counts the sessions that the server would leave stalled. It may be empty.
+	endStalled string
 	// joinInOrder joins two tables, reading the left one first.
 	joinInOrder string
 	// searchJoin joins tickrun_tasks to their states in a search of names. Left to

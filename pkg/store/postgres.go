@@ -53,6 +53,7 @@ func openPostgres(url string, size int, stall time.Duration) (dialect, pools, er
 			FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
 			WHERE t.relkind = 'r' AND starts_with(t.relname, 'tickrun_') AND pg_table_is_visible(t.oid)
 			ORDER BY c.attnum`,
+		endStalled:       endStalled,
 		numbered:         true,
 		pipelines:        true,
 		searchJoin:       "JOIN",

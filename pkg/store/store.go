@@ -71,6 +71,8 @@ type Store struct {
 	prober     prober
 	calendars  sync.Map    // by key, the *task.ParsedCalendar that was last read
 	failed     atomic.Bool // the database has been unavailable since the last WatchNodes
+
+	lookedForStalled atomic.Pointer[time.Time]
 }
 
 // pools keeps renewals from queueing behind other work. Some may be the same.
@@ -117,9 +119,6 @@ func connect(o Options) (*Store, error) {
 	if s.report == nil {
 		s.report = func(string, error) {}
 	}
-	// A session that idles this long inside a transaction is ended by the
-	// server, so that a stopped node's locks are gone well within a lease.
-	stall := max(s.lease/6, time.Second)
 	size := max(cmp.Or(o.Pool, DefaultPool), 2)
 
 	var err error
@@ -127,14 +126,18 @@ func connect(o Options) (*Store, error) {
 	case IsSQLite(o.URL):
 		s.dialect, s.pools, err = openSQLite(o.URL, size)
 	case scheme == "postgres" || scheme == "postgresql":
-		s.dialect, s.pools, err = openPostgres(o.URL, size, stall)
+		s.dialect, s.pools, err = openPostgres(o.URL, size, s.stall())
 	case scheme == "mysql":
-		s.dialect, s.pools, err = openMySQL(o.URL, size, stall)
+		s.dialect, s.pools, err = openMySQL(o.URL, size, s.stall())
 	default:
 		err = errors.New("unknown kind of database; want a file path, postgres://… or mysql://…")
 	}
 	return s, err
 }
+
+// stall is how long a session may idle inside a transaction before the server ends
+// it, so that a stopped node's locks are gone well within a lease.
+func (s *Store) stall() time.Duration { return max(s.lease/6, time.Second) }
 
 // Close closes every connection.
 func (s *Store) Close() error {

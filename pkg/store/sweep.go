@@ -30,6 +30,8 @@ type Swept struct {
 	Expired []task.Run
 	// InGrace counts those of Lost that Force took, and that may still be going.
 	InGrace int
+	// Stalled counts the database sessions that were ended for holding locks with half a query.
+	Stalled int
 	// Again, if set, is when another sweep will take runs that this one left
 	// only to give their node a moment. It is at most a few seconds away.
 	Again    task.Time
@@ -40,8 +42,13 @@ type Swept struct {
 // Sweep is Tx.Sweep for a tick. When every lease is in order it writes nothing.
 func (s *Store) Sweep(ctx context.Context) (swept Swept, err error) {
 	var suspects, expired []int64
+	var stalled int
+	defer func() { swept.Stalled = stalled }()
 	err = s.transact(ctx, s.pools.read, autocommit, func(tx *Tx) (err error) {
 		swept.Clock = tx.clock()
+		if stalled, err = tx.endStalledSessions(); err != nil {
+			return err
+		}
 		if suspects, err = tx.suspects(); err != nil {
 			return err
 		}

@@ -92,6 +92,9 @@ func (l *link) forwardRequests(requests <-chan inFlight) {
 		} else if len(sent) < maxSent {
 			sent = append(sent, request.bytes...)
 		}
+		if l.route.dropping.Load() {
+			_, _ = l.server.Write(request.head) // the worst place to be cut; the rest never comes
+		}
 		if !l.pass(l.server, request.bytes) {
 			return
 		}

@@ -98,7 +98,7 @@ func (p *Proxy) Stall() {
 
 // Drop loses all packets, as a firewall that forgot its connections does. Those
 // that are open, or are opened before Heal, never hear anything again: neither
-// an answer nor a hang-up.
+// an answer nor a hang-up. PostgreSQL still gets the start of the next query.
 func (p *Proxy) Drop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

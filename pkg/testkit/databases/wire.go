@@ -12,6 +12,7 @@ import (
 type message struct {
 	bytes []byte
 	query []byte // its SQL, if it is a plain query or an unnamed statement; a commit is either
+	head  []byte // the first of its parts, if it has several
 }
 
 func (m message) isCommit() bool {
@@ -19,8 +20,7 @@ func (m message) isCommit() bool {
 }
 
 // readPostgres reads the messages of an extended query as one, up to its Sync, since
-// they share a packet. A server that is left between two of them runs no timeout, and
-// relies on TCP to tell that the client is gone, which a proxy would hide.
+// they are sent together.
 func readPostgres(r *bufio.Reader) (message, error) {
 	const parseBindDescribeExecute = "PBDE"
 	var whole message
@@ -29,6 +29,9 @@ func readPostgres(r *bufio.Reader) (message, error) {
 		if whole.bytes == nil {
 			whole = m
 		} else {
+			if whole.head == nil {
+				whole.head = whole.bytes
+			}
 			whole.bytes = append(whole.bytes, m.bytes...)
 		}
 		if err != nil || strings.IndexByte(parseBindDescribeExecute, m.bytes[0]) < 0 {
