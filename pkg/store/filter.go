@@ -22,8 +22,10 @@ var isOverdue = dueBy + " AND s.overdue_at <= ?"
 func (tx *Tx) overdueArgs() []any { return []any{tx.Now.Add(task.OverdueAfter), tx.Now} }
 
 // anyRow is the condition that a task's own row, or one of its parts, meets another.
+// Without the table in between, MariaDB would ask that of every task.
 func anyRow(condition string) string {
-	return "s.id IN (SELECT " + taskOfRow + " FROM tickrun_states s WHERE " + condition + ")"
+	return "s.id IN (SELECT id FROM (SELECT DISTINCT " + taskOfRow + " AS id FROM tickrun_states s WHERE " +
+		condition + ") met)"
 }
 
 const hasLink = "s.id IN (SELECT task_id FROM tickrun_links WHERE kind = ? AND value = ?)"

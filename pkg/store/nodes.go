@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/tickrun/tickrun/pkg/task"
 )
@@ -142,56 +141,4 @@ func (tx *Tx) silentHolders(leases map[int64]task.Lease) (map[string]task.Lease,
 func (tx *Tx) noteLost(lease task.Lease) error {
 	return tx.exec("UPDATE tickrun_nodes SET lost_at = ? WHERE name = ? AND seen_at < ?",
 		tx.Now, lease.Node, lease.SilentAt())
-}
-
-// Unrunnable counts the tasks that are waiting to run some day and that none
-// of the nodes can take. It leaves out Counts.Unreadable.
-func (tx *Tx) Unrunnable(nodes []task.Node) (total int64, err error) {
-	if len(nodes) == 0 {
-		return 0, nil
-	}
-	waiting := &where{}
-	waiting.and(unindexed("due_at")+" < ?", task.Never)
-	waiting.and("NOT (" + isPostponed + ")")
-	waiting.and(tx.inScope("s.project"))
-	demands, err := tx.demands(nodes, waiting)
-	for _, d := range demands {
-		// A part waits for a drained node by design, and its task has a row of its own.
-		takes := func(n task.Node) bool { return n.Accepts(d.needs) && (!n.Drained || d.parts) }
-		if !slices.ContainsFunc(nodes, takes) {
-			total += d.rows
-		}
-	}
-	return total, err
-}
-
-// demand is the tasks, or the parts, that ask the same of a node.
-type demand struct {
-	needs task.Needs
-	parts bool
-	rows  int64
-}
-
-// demands groups the selected rows as finely as these nodes tell them apart.
-func (tx *Tx) demands(nodes []task.Node, selected *where) (demands []demand, err error) {
-	// Targets matter only for the kinds of which a node has some, and would split the rest by host.
-	named := []int64{-1}
-	for _, kind := range task.Kinds() {
-		if slices.ContainsFunc(nodes, func(n task.Node) bool { return n.Targets(kind) != nil }) {
-			named = append(named, int64(kind))
-		}
-	}
-	query := "SELECT " + unindexed("kind") + ", placement, timeout_ms, " +
-		"CASE WHEN kind IN (?) THEN target ELSE 0 END, CASE WHEN owner_id > 0 THEN 1 ELSE 0 END, project, COUNT(*) " +
-		"FROM tickrun_states s" + selected.String() + " GROUP BY 1, 2, 3, 4, 5, 6"
-	var d demand
-	var timeout, parts int64
-	columns := []any{&d.needs.Kind, &d.needs.Placement, &timeout, &d.needs.Target, &parts, &d.needs.Project, &d.rows}
-	err = tx.rows(query, append([]any{named}, selected.args...), columns, func() error {
-		d.needs.Timeout = time.Duration(timeout) * time.Millisecond
-		d.parts = parts == 1
-		demands = append(demands, d)
-		return nil
-	})
-	return demands, err
 }

@@ -54,7 +54,7 @@ func (tx *Tx) watchSteps(watcher task.Watcher) (steps []watchStep, err error) {
 		if next.Verdict == task.NodeDown && node.State() == task.NodeAway {
 			// This reads every task's row, so the verdict is stored either way.
 			if demands == nil {
-				if demands, err = tx.demands(nodes, &where{conditions: []string{"s.deleted = 0"}}); err != nil {
+				if demands, err = tx.demands(nodes, " WHERE s.deleted = 0"); err != nil {
 					return nil, err
 				}
 			}
