@@ -15,7 +15,6 @@ import (
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
-	"github.com/tickrun/tickrun/pkg/testkit/databases"
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
 
@@ -23,11 +22,8 @@ var releasedRuns = flag.Int("released-runs", 100, "how many runs the released bu
 
 func (c *cluster) startReleased(name string, args ...string) *node {
 	c.t.Helper()
-	if strings.HasPrefix(c.url, "mysql:") {
-		databases.NeedMySQLWithMD5(c.t)
-	}
 	return &node{nodes.Start(c.t, nodes.Options{
-		Program: nodes.BuildReleased(c.t, "trigger"), Database: c.url, Env: c.env,
+		Program: nodes.BuildReleased(c.t, c.url), Database: c.url, Env: c.env,
 		Args: slices.Concat([]string{"--node", name}, args),
 	}), c.t}
 }
@@ -218,7 +214,7 @@ func TestClusterIsUpgradedOneNodeAtATime(t *testing.T) {
 
 		checkSweepsNothing(t, c, left)
 		left.stop()
-		again := nodes.Launch(t, nodes.Options{Program: nodes.BuildReleased(t, "trigger"), Database: c.url})
+		again := nodes.Launch(t, nodes.Options{Program: nodes.BuildReleased(t, c.url), Database: c.url})
 		same(t, "exit code of an old node that is started again", again.Wait(), 1)
 		says(t, again.Log(), "newer Tickrun")
 	})

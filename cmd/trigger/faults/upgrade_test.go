@@ -10,18 +10,14 @@ import (
 
 	"github.com/tickrun/tickrun/pkg/api"
 	"github.com/tickrun/tickrun/pkg/task"
-	"github.com/tickrun/tickrun/pkg/testkit/databases"
 	"github.com/tickrun/tickrun/pkg/testkit/nodes"
 )
 
 // released returns the old program. It builds the new one too, or that would
 // hold up the upgrade.
 func released(t *testing.T, kind string, buildFlags []string) string {
-	if kind == mysql {
-		databases.NeedMySQLWithMD5(t)
-	}
 	nodes.Build(t, "trigger", buildFlags...)
-	return nodes.BuildReleased(t, "trigger")
+	return nodes.BuildReleased(t, kind)
 }
 
 // upgrade replaces the nodes one at a time. The last is forgotten for a while:

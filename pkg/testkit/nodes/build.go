@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/tickrun/tickrun/pkg/testkit"
+	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
 
 const module = "github.com/tickrun/tickrun"
@@ -41,16 +42,20 @@ func Build(t testing.TB, program string, flags ...string) string {
 	})
 }
 
-// BuildReleased is Build for the program as it was released. Where git does not
-// have that commit it skips the test, except in CI.
-func BuildReleased(t testing.TB, program string) string {
+// BuildReleased is Build for trigger as it was released, to run on a database of
+// the given kind or URL. Where git does not have that commit, or the server is
+// too new for it, it skips the test, except in CI.
+func BuildReleased(t testing.TB, database string) string {
 	t.Helper()
+	if strings.HasPrefix(database, "mysql") {
+		databases.NeedMySQLWithMD5(t)
+	}
 	testkit.Need(t, "git")
 	if exec.Command("git", "cat-file", "-e", Released+"^{commit}").Run() != nil {
 		testkit.Lacks(t, "commit "+Released+" is not in this copy (try git fetch --unshallow)")
 	}
 	sources := once(t, "the released sources", unpackReleased)
-	return once(t, "the released "+program, func() (string, error) { return build(sources, program, nil) })
+	return once(t, "the released trigger", func() (string, error) { return build(sources, "trigger", nil) })
 }
 
 func once(t testing.TB, what string, produce func() (string, error)) string {
