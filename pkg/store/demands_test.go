@@ -38,7 +38,7 @@ func TestUnrunnableAgreesWithAskingEachNode(t *testing.T) {
 		for range 60 {
 			nodes := make([]task.Node, 1+random.IntN(3))
 			for i := range nodes {
-				nodes[i] = task.Node{Drained: coin() && coin(), Kinds: map[string][]string{}}
+				nodes[i] = task.Node{Drained: random.IntN(4) == 0, Kinds: map[string][]string{}}
 				if coin() {
 					nodes[i].Labels = labels
 				}
@@ -51,7 +51,7 @@ func TestUnrunnableAgreesWithAskingEachNode(t *testing.T) {
 				if coin() {
 					nodes[i].Kinds["func"] = []string{"function-0"}
 				}
-				if coin() || coin() {
+				if random.IntN(4) > 0 {
 					nodes[i].Kinds["command"] = nil
 				}
 			}
