@@ -31,24 +31,25 @@ func TestSweepEndsASessionThatGotHalfAQuery(t *testing.T) {
 	proxy, err := databases.NewProxy(f.url)
 	f.check(err)
 	cutOff, sweeper := f.impatient(proxy.URL), f.impatient(f.url)
-	var editing sync.WaitGroup
-	defer editing.Wait()
+	var clients sync.WaitGroup
+	defer clients.Wait()
 	defer proxy.Close()
 
 	// A restore waits for its client in the same way, and so may a stranger.
 	copying := f.session()
 	input, feed := io.Pipe()
+	defer feed.Close()
 	copied := make(chan error, 1)
-	go func() {
+	clients.Go(func() {
 		_, err := copying.PgConn().CopyFrom(t.Context(), input, "COPY tickrun_groups FROM STDIN")
 		copied <- err
-	}()
+	})
 	stranger := f.session().PgConn().StartPipeline(t.Context())
 	stranger.SendPrepare("", "SELECT 1", nil)
 	f.check(stranger.Flush())
 
 	locked := make(chan struct{})
-	editing.Go(func() {
+	clients.Go(func() {
 		_ = cutOff.Update(t.Context(), func(tx *Tx) error { // it fails, as the proxy closes
 			_, err := tx.ChangeTask("backup", func(*task.Task) error {
 				proxy.Drop()
