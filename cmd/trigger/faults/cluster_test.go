@@ -173,7 +173,7 @@ func (c *cluster) eachProxy(do func(*databases.Proxy)) {
 // Words that tell a node's transactions apart on the wire.
 const (
 	anyWrite = "READ COMMITTED"
-	claim    = "current"
+	claim    = `"current` // a key of the state; without its quote, it is in a sweep's SQL too
 	record   = "finished_at"
 )
 

@@ -96,6 +96,9 @@ func testStoppedNode(t *testing.T, kind string) {
 		if *long && longest >= lease/4 {
 			t.Errorf("a tick took %s, want under a quarter of the lease", longest)
 		}
+		if *long && longest < 300*time.Millisecond {
+			t.Errorf("no tick waited, so the node held no lock in its %s", inside.name)
+		}
 	}
 }
 
