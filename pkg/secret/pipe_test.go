@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -22,37 +23,70 @@ func namedPipe(t *testing.T) (source *Source, path string) {
 	return NewSource(nil, filepath.Dir(path)), path
 }
 
-func TestSilentFileTimesOutAndCanBeReplaced(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		source, path := namedPipe(t)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, err := source.ResolverContext(ctx).Expand("${secret:KEY}")
-		if !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("got %v, want the context's end", err)
+// awaitReader returns the pipe's write end, once it has a reader.
+func awaitReader(t *testing.T, path string) *os.File {
+	for range 10_000 {
+		if pipe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+			return pipe
 		}
-		_, err = source.Resolver().Expand("${secret:KEY}")
+		time.Sleep(time.Millisecond)
+	}
+	t.Fatal("nothing holds the pipe open")
+	return nil
+}
+
+func TestHungFileTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := NewSource(nil, t.TempDir())
+		hang := func() (string, error) {
+			<-t.Context().Done()
+			return "", t.Context().Err()
+		}
+		go func() { _, _ = source.reads.Do(t.Context(), "/KEY", hang) }()
+		synctest.Wait()
+		_, err := source.Resolver().Expand("${secret:KEY}")
 		if !errors.Is(err, errNoAnswer) || !strings.Contains(err.Error(), "secret KEY") {
 			t.Errorf("got %v, want a timeout that names the secret", err)
-		}
-
-		if err := errors.Join(os.Remove(path), os.WriteFile(path, []byte("fixed"), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := source.Resolver().Expand("${secret:KEY}"); got != "fixed" {
-			t.Errorf("got %q, %v", got, err)
 		}
 	})
 }
 
-func TestNamedPipeWithAWriterIsRead(t *testing.T) {
+func TestSilentPipeTimesOutAndCanBeReplaced(t *testing.T) {
 	source, path := namedPipe(t)
-	go func() {
-		for os.WriteFile(path, []byte("fed\n"), 0o600) != nil && t.Context().Err() == nil {
-			time.Sleep(time.Millisecond)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*pipeRetry)
+	defer cancel()
+	if _, err := source.ResolverContext(ctx).Expand("${secret:KEY}"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want the context's end", err)
+	}
+
+	var waiter sync.WaitGroup
+	defer waiter.Wait()
+	waiter.Go(func() {
+		if got, err := source.Resolver().Expand("${secret:KEY}"); got != "fixed" {
+			t.Errorf("got %q, %v", got, err)
 		}
-	}()
-	if got, err := source.Resolver().Expand("${secret:KEY}"); got != "fed" {
-		t.Errorf("got %q, %v", got, err)
+	})
+	err := errors.Join(
+		awaitReader(t, path).Close(), // a writer with nothing to say
+		os.WriteFile(path+".new", []byte("fixed"), 0o600),
+		os.Rename(path+".new", path),
+	)
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+// The writer writes once, and races the reader to the pipe.
+func TestNamedPipeLosesNoWrite(t *testing.T) {
+	source, path := namedPipe(t)
+	for range 2000 {
+		written := make(chan error, 1)
+		go func() { written <- os.WriteFile(path, []byte("fed\n"), 0o600) }()
+		if got, err := source.Resolver().Expand("${secret:KEY}"); got != "fed" {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if err := <-written; err != nil {
+			t.Fatal(err)
+		}
 	}
 }

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -16,19 +13,14 @@ import (
 )
 
 const (
-	envPrefix   = "TICKRUN_SECRET_"
-	maxFileSize = 64 << 10
+	envPrefix = "TICKRUN_SECRET_"
 	// defaultFolder lets the default project's files lie like any other's.
 	defaultFolder = "default"
 
 	fileTimeout = 10 * time.Second // for a caller that sets no limit
-	pipeRetry   = 50 * time.Millisecond
 )
 
-var (
-	errNoAnswer = fmt.Errorf("its file gave no answer within %s", fileTimeout)
-	errNoWriter = errors.New("nothing writes to the named pipe")
-)
+var errNoAnswer = fmt.Errorf("its file gave no answer within %s", fileTimeout)
 
 // Source is where a node finds secrets. A nil Source has none.
 type Source struct {
@@ -114,55 +106,4 @@ func (s *Source) folders() []string {
 // neither learns of the other.
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// awaitFile outwaits a hung mount, or a named pipe, no longer than ctx.
-func (s *Source) awaitFile(ctx context.Context, folder, name string) (string, error) {
-	for {
-		value, err := s.reads.Do(ctx, folder+"/"+name, func() (string, error) { return s.readFile(folder, name) })
-		if !errors.Is(err, errNoWriter) {
-			return value, err
-		}
-		time.Sleep(pipeRetry)
-	}
-}
-
-// open follows no link out of a project's folder. A team may be allowed to write
-// there, and the node can read more than the team.
-func (s *Source) open(folder, name string) (*os.File, error) {
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK // or a named pipe would keep the thread
-	if folder == "" {
-		return os.OpenFile(filepath.Join(s.dir, name), flags, 0)
-	}
-	root, err := os.OpenRoot(filepath.Join(s.dir, folder) + "/") // the slash refuses all but a folder
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return root.OpenFile(name, flags, 0)
-}
-
-// readFile leaves out the byte order mark and last line ends that editors add.
-func (s *Source) readFile(folder, name string) (string, error) {
-	file, err := s.open(folder, name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) == 0 && isPipe(file) {
-		return "", errNoWriter
-	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("its file is larger than %d KiB", maxFileSize>>10)
-	}
-	return strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n"), nil
-}
-
-func isPipe(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
 }
