@@ -35,7 +35,7 @@ func (n *node) sweep(query string) api.SweepResult {
 func TestKilledNodesRunIsLostAndItsTaskGoesOn(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair("--lease", shortLease.String())
-		a.apply(stubborn)
+		a.applySurely(stubborn)
 		a.awaitDue("stubborn")
 		a.beginTick()
 		pids := c.awaitProcesses(2)
@@ -60,7 +60,7 @@ func TestStoppedNodesRunIsDeadBeforeItIsSweptAndStaysLost(t *testing.T) {
 	// Not on SQLite, where a process that is stopped inside a write holds the whole file.
 	onEachServer(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair("--lease", shortLease.String())
-		a.apply(stubborn)
+		a.applySurely(stubborn)
 		a.beginSurely("stubborn")
 		pids := c.awaitProcesses(2)
 
@@ -81,7 +81,7 @@ func TestStoppedNodesRunIsDeadBeforeItIsSweptAndStaysLost(t *testing.T) {
 func TestRunOfFiveLeasesIsNeverSweptEvenWhileItsNodeDrains(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *cluster) {
 		a, b := c.pair("--lease", shortLease.String())
-		a.apply(`tasks: [{name: long, command: . $WORK/hold}]`)
+		a.applySurely(`tasks: [{name: long, command: . $WORK/hold}]`)
 		a.beginSurely("long")
 		c.awaitMark("start long#1")
 		sweepFor := func(leases time.Duration) {
@@ -183,7 +183,7 @@ func TestForcedSweepEndsAGraceAndTheNodeKillsTheRunWhenItIsBack(t *testing.T) {
 		c.env = append(c.env, "TICKRUN_TICK_TOKEN="+tickToken)
 		proxy := c.proxy()
 		a, b := c.at(proxy.URL).start("a", "--lease", shortLease.String()), c.start("b")
-		a.apply(`tasks: [{name: long, outage_grace: 30m, command: 'echo so far; echo $$ >> $WORK/pids; sleep 600'}]`)
+		a.applySurely(`tasks: [{name: long, outage_grace: 30m, command: 'echo so far; echo $$ >> $WORK/pids; sleep 600'}]`)
 		a.beginSurely("long")
 		pids := c.awaitProcesses(1)
 		proxy.Cut()

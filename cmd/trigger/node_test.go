@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,9 +86,26 @@ func (n *node) apply(format string, args ...any) string {
 
 func (n *node) applyExits(code int, file string, flags ...string) string {
 	n.t.Helper()
+	return exits(n.t, code, n.applyCommand(file, flags...))
+}
+
+// applySurely tries again where taskctl says so. Under a short lease, the database
+// ends a transaction that a busy machine holds up for a second.
+func (n *node) applySurely(file string) {
+	n.t.Helper()
+	n.await("the tasks are applied", func() bool {
+		said, err := n.applyCommand(file).CombinedOutput()
+		if err != nil && !regexp.MustCompile(`try(ing)? again`).Match(said) {
+			n.t.Fatalf("apply: %v\n%s", err, said)
+		}
+		return err == nil
+	})
+}
+
+func (n *node) applyCommand(file string, flags ...string) *exec.Cmd {
 	cmd := n.Command(append([]string{"apply", "-f", "-"}, flags...)...)
 	cmd.Stdin = strings.NewReader(file)
-	return exits(n.t, code, cmd)
+	return cmd
 }
 
 // many is the lines of a task file for count tasks, named prefix-0 and so on.
