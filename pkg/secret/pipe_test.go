@@ -12,7 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
-	"time"
+
+	"github.com/tickrun/tickrun/pkg/testkit"
 )
 
 func namedPipe(t *testing.T) (source *Source, path string) {
@@ -24,15 +25,13 @@ func namedPipe(t *testing.T) (source *Source, path string) {
 }
 
 // awaitReader returns the pipe's write end, once it has a reader.
-func awaitReader(t *testing.T, path string) *os.File {
-	for range 10_000 {
-		if pipe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
-			return pipe
-		}
-		time.Sleep(time.Millisecond)
-	}
-	t.Fatal("nothing holds the pipe open")
-	return nil
+func awaitReader(t *testing.T, path string) (pipe *os.File) {
+	testkit.Eventually(t, "the pipe has a reader", func() bool {
+		var err error
+		pipe, err = os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		return err == nil
+	})
+	return pipe
 }
 
 func TestHungFileTimesOut(t *testing.T) {
