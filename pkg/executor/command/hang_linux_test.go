@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -97,21 +98,25 @@ func TestForkThatHangsIsKilledAlone(t *testing.T) {
 
 // freeze holds every thread of a process as a debugger does, which SIGCONT does
 // not undo. They can still be killed.
-func freeze(t *testing.T, pid int) {
+func freeze(t *testing.T, pid int) (thaw func()) {
+	ctx, thaw := context.WithCancel(t.Context())
 	frozen := make(chan error)
 	go func() {
-		runtime.LockOSThread() // the tracer, which lets go as it ends with the goroutine
+		runtime.LockOSThread() // the tracer
 		threads, err := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
 		for _, thread := range threads {
 			id, _ := strconv.Atoi(thread.Name())
 			err = errors.Join(err, unix.PtraceSeize(id), unix.PtraceInterrupt(id))
+			// The tracer's end would let go too, but Go never ends its first thread.
+			defer func() { _ = unix.PtraceDetach(id) }()
 		}
 		frozen <- err
-		<-t.Context().Done()
+		<-ctx.Done()
 	}()
 	if err := <-frozen; err != nil {
 		t.Skipf("cannot trace a process here: %v", err)
 	}
+	return thaw
 }
 
 func TestNodeEnforcesForAHungHelperAndReplacesIt(t *testing.T) {
@@ -132,6 +137,53 @@ func TestNodeEnforcesForAHungHelperAndReplacesIt(t *testing.T) {
 	if !bytes.HasPrefix(results(), []byte("stuck|the node's helper process does not answer")) {
 		t.Errorf("got %q", results())
 	}
+	if !bytes.Contains(results(), []byte("interrupted|the node could not renew its lease")) {
+		t.Errorf("the run does not say why it was killed: %q", results())
+	}
+}
+
+// deafen has the helper get no more orders, so that only the node knows why a run must end.
+func (f *fixture) deafen(t *testing.T) {
+	l := f.commands.link
+	testkit.Eventually(t, "the node knows each command's session", func() bool {
+		return !slices.ContainsFunc(l.pendingRuns(), func(p *pending) bool { return p.sessions.Load() == nil })
+	})
+	l.sending.Lock()
+	t.Cleanup(l.sending.Unlock)
+}
+
+func TestRunThatTheNodeKilledIsNoFailure(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	permit := executortest.Permit()
+	ctx, cancel := context.WithCancelCause(t.Context())
+	revoked, _ := f.startPrintingUnder(t.Context(), t, permit, sleeper)
+	canceled, _ := f.startPrinting(ctx, t, sleeper)
+	f.deafen(t)
+
+	permit.Revoke()
+	cancel(executor.Stop{Outcome: task.Canceled, Reason: "canceled by admin"})
+	want(t, await(t, revoked), task.Interrupted, "could not renew its lease")
+	want(t, await(t, canceled), task.Canceled, "canceled by admin")
+}
+
+func TestHelperThatWakesLateReportsWhatEndedEachRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	endedPermit, killedPermit := executortest.Permit(), executortest.Permit()
+	ended, endedPids := f.startPrintingUnder(t.Context(), t, endedPermit, sleeper)
+	killed, killedPids := f.startPrintingUnder(t.Context(), t, killedPermit, "sleep 600 & echo $PPID $!")
+	f.deafen(t)
+	thaw := freeze(t, endedPids[0])
+
+	kill(t, endedPids[1], syscall.SIGTERM)
+	waitUntilGone(t, endedPids[1:])
+	endedPermit.Revoke()
+	killedPermit.Revoke()
+	waitUntilGone(t, killedPids[1:])
+	thaw()
+	want(t, await(t, killed), task.Interrupted, "could not renew its lease") // though its shell exited with 0
+	want(t, await(t, ended), task.Failed, "exit status 143")
 }
 
 func TestCommandsDieWithTheirNodeWhileTheHelperIsStopped(t *testing.T) {

@@ -49,8 +49,9 @@ type pending struct {
 	stuck  func(why string)
 	done   func(report) // called exactly once
 
-	sessions atomic.Pointer[[]int] // nil until the helper has told of its start
-	killAt   atomic.Int64          // an instant; the permit may end sooner
+	sessions  atomic.Pointer[[]int]  // nil until the helper has told of its start
+	killAt    atomic.Int64           // an instant; the permit may end sooner
+	killedFor atomic.Pointer[ending] // nil unless the watchdog did the killing
 
 	// These are the watchdog's own.
 	rounds, emptyLooks  int
@@ -249,6 +250,9 @@ func (l *link) finish(r report) {
 	l.mu.Unlock()
 	if p == nil {
 		return
+	}
+	if why := p.killedFor.Load(); why != nil && (r.Ending == byItself || r.Ending == byHelperDeath) {
+		r.Ending = *why
 	}
 	if sessions := p.sessions.Load(); sessions != nil {
 		if _, stalled := l.stalled.LoadAndDelete((*sessions)[0]); stalled {

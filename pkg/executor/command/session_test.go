@@ -22,6 +22,9 @@ import (
 // grandchild that ignores TERM and has a process group of its own.
 const stubborn = `set -m; trap '' TERM; sleep 600 & trap - TERM; echo $PPID $$ $!; wait`
 
+// sleeper prints the ids of the helper and of itself.
+const sleeper = "echo $PPID $$; exec sleep 600"
+
 func isAlive(pid int) bool {
 	living, err := livingProcesses()
 	return err != nil || slices.ContainsFunc(living, func(p process) bool { return p.pid == pid })
@@ -246,7 +249,7 @@ func TestHelperOutlastsSignalsThatCommandsDoNot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
-		done, pids := f.startPrinting(t.Context(), t, "echo $PPID $$; exec sleep 600")
+		done, pids := f.startPrinting(t.Context(), t, sleeper)
 		kill(t, pids[0], signal)
 		wantOutput(t, f.Run(task.Spec{Command: "echo $PPID"}), strconv.Itoa(pids[0])+"\n")
 		kill(t, pids[1], signal)

@@ -80,14 +80,15 @@ func (w *watchdog) checkRuns() {
 	for _, p := range w.pendingRuns() {
 		p.rounds++
 		slowStart = slowStart || p.rounds > 1 && p.sessions.Load() == nil
-		if p.killedAt == 0 && min(endOf(p.permit), instant(p.killAt.Load())).remaining() <= 0 {
-			p.killedAt = now()
-		}
-		if p.killedAt == 0 {
+		why := p.overdue()
+		if why == byItself {
 			continue
 		}
+		if p.killedAt == 0 {
+			p.killedAt = now()
+		}
 		if w.silent > 1 { // SIGCONT has not helped
-			w.kill(p)
+			w.kill(p, why)
 		}
 		w.checkStuck(p)
 	}
@@ -96,6 +97,19 @@ func (w *watchdog) checkRuns() {
 	} else {
 		w.forks = nil
 	}
+}
+
+// overdue says why the run should be dead by now, or byItself.
+func (p *pending) overdue() ending {
+	switch {
+	case !p.permit.Live():
+		return byPermit
+	case instant(p.killAt.Load()).remaining() > 0:
+		return byItself
+	case p.ctx.Err() != nil:
+		return byCancel
+	}
+	return byTimeout
 }
 
 // killStalledForks frees a helper whose child hangs on its folder or its shell.
@@ -131,7 +145,7 @@ func (w *watchdog) takeOver(p *pending) {
 	if p.sessions.Load() == nil && w.readTable() {
 		w.findSessions(p)
 	}
-	w.kill(p)
+	w.kill(p, byHelperDeath)
 	if w.table != nil && len(w.survivors(p)) == 0 {
 		p.emptyLooks++
 	} else {
@@ -161,7 +175,9 @@ func (w *watchdog) findSessions(p *pending) {
 	}
 }
 
-func (w *watchdog) kill(p *pending) {
+// kill first notes why, as a helper that wakes would take the death for the
+// command's own. A command that has already ended keeps its result.
+func (w *watchdog) kill(p *pending, why ending) {
 	known := p.sessions.Load()
 	if known == nil {
 		return
@@ -170,6 +186,9 @@ func (w *watchdog) kill(p *pending) {
 	if w.readTable() {
 		sessions = w.table.follow(sessions)
 		p.sessions.CompareAndSwap(known, &sessions)
+	}
+	if w.table == nil || len(w.table.members(sessions)) > 0 {
+		p.killedFor.CompareAndSwap(nil, &why)
 	}
 	signalSessions(w.table, sessions, syscall.SIGKILL)
 }
