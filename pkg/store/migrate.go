@@ -111,6 +111,8 @@ func (m *migrator) repeat(ctx context.Context, work func(*Tx, schema) (turn, err
 		})
 		var pause time.Duration
 		switch {
+		case err != nil && errors.Is(ctx.Err(), context.Canceled):
+			return ctx.Err() // the statement that was cut short would blame the database
 		case errors.Is(err, errSchemaBusy):
 			s.report("another node is upgrading the database's schema", nil)
 			pause = migrationPoll

@@ -109,8 +109,8 @@ func TestDerivedColumnsAreRewrittenInBatchesThatResume(t *testing.T) {
 			}
 		}}))
 		s.migrations = append(slices.Clip(migrations), []step{addColumn})
-		if err := errors.Join(s.migrate(ctx, len(s.migrations)), s.Close()); err == nil {
-			t.Fatal("it was not stopped")
+		if err := errors.Join(s.migrate(ctx, len(s.migrations)), s.Close()); !errors.Is(err, context.Canceled) {
+			t.Fatalf("stopped inside a statement: got %v, want context.Canceled", err)
 		}
 		want(t, "after one batch", ask(db, derived), fmt.Sprint(batchRows))
 
@@ -168,7 +168,9 @@ func TestFenceOfVersion1StandsOnlyForShortRuns(t *testing.T) {
 		u.awaitSaying("running #1 on a; " + oneLeft + "; no other run starts")
 		testkit.Eventually(t, "claims are held back", func() bool { return !mayClaim() })
 		u.stop()
-		want(t, "stopped", errors.Is(<-u.result, context.Canceled), "true")
+		if err := <-u.result; !errors.Is(err, context.Canceled) {
+			t.Errorf("stopped: got %v, want context.Canceled", err)
+		}
 		want(t, "may claim once the new node is stopped", mayClaim(), "true")
 
 		u = beginUpgrade(t, url, clock)
