@@ -1,7 +1,7 @@
 package task
 
 // replan makes a change to when the task runs. Slots that were waiting still run
-// if the change leaves them as they are, and are counted if not. No other past
+// if the change leaves them, and are counted if not. No other past
 // slot becomes due.
 func (t *Task) replan(now Time, change func()) {
 	var waiting Span
@@ -29,7 +29,7 @@ func (t *Task) replan(now Time, change func()) {
 		t.State.NextSlot = s.next(after)
 	}
 	if waiting.Count > 0 {
-		t.placeWaiting(s, waiting, now, after)
+		t.placeWaiting(old, s, waiting, now, after)
 	}
 	if !t.Active(now) {
 		t.leaveChain()
@@ -69,17 +69,43 @@ func (t *Task) missStarted(s slots, waiting Span, now Time) Span {
 }
 
 // placeWaiting decides on waiting slots under a new plan that begins after a time.
-func (t *Task) placeWaiting(s slots, waiting Span, now, after Time) {
-	unchanged := t.PausedUntil() != Never && s.span(waiting.First-1, after) == waiting
+func (t *Task) placeWaiting(old, s slots, waiting Span, now, after Time) {
 	pausedAtStart := t.PausedUntil() > max(now, waiting.First.Add(t.jitter()))
-	if unchanged && t.Spec.IsEnabled() && !pausedAtStart {
-		t.State.NextSlot = waiting.First
-		return
+	if t.Spec.IsEnabled() && !pausedAtStart {
+		if kept := t.stillWaiting(old, s, waiting, after); kept.Count > 0 {
+			t.countMissed(waiting.Count - kept.Count)
+			t.State.NextSlot = kept.First
+			return
+		}
 	}
 	t.State.Parked = &waiting
 	if t.Deleted || t.Active(now) {
 		t.missParked()
 	}
+}
+
+// stillWaiting returns the waiting slots that a new plan leaves. Slots run in
+// order, so it gives up those before a past slot that the plan adds.
+func (t *Task) stillWaiting(old, s slots, waiting Span, until Time) Span {
+	planned := s.span(waiting.First-1, until)
+	if planned == waiting {
+		return waiting
+	}
+	// Parked slots may be those of a still older plan.
+	if planned.Count == 0 || old.span(waiting.First-1, waiting.Last) != waiting {
+		return Span{}
+	}
+	// Only slots that could run are looked at.
+	after := planned.Last - 1
+	if t.Spec.Missed == MissedAll {
+		after = s.beforeLatest(planned.First-1, until, MaxCatchUp)
+	}
+	for slot := s.next(after); slot != 0 && slot <= until; slot = s.next(slot) {
+		if slot > waiting.Last || old.next(slot-1) != slot {
+			after = slot
+		}
+	}
+	return s.span(after, until)
 }
 
 func (t *Task) missParked() {

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -55,4 +57,32 @@ func TestSlotInsideAPauseStaysAwayWhateverItsJitter(t *testing.T) {
 	s.Pause(s.now, Never, "", "")
 	s.Resume(s.at("12:00:01").now)
 	s.expect([]any{s.at("13:00:00").claim(), s.State.Missed}, "[nothing 0]")
+}
+
+func TestChangeSparesTheWaitingSlotsThatItLeaves(t *testing.T) {
+	every := func(schedule string) func(*Spec) { return func(spec *Spec) { spec.Schedule = schedule } }
+	endsAt := func(at string) func(*Spec) { return func(spec *Spec) { spec.EndsAt = clock(at).Ptr() } }
+	// The slots of 13:00, 14:00 and 15:00 wait.
+	for name, c := range map[string]struct {
+		missed MissedPolicy
+		change func(*Spec)
+		run    []string
+	}{
+		"an end before the last":  {MissedAll, endsAt("14:30:00"), []string{"13:00:00", "14:00:00"}},
+		"the latest that is left": {MissedOnce, endsAt("14:30:00"), []string{"14:00:00"}},
+		"one from the middle":     {MissedAll, every("0 13,15 * * *"), []string{"13:00:00", "15:00:00"}},
+		"a new one among them":    {MissedAll, every("0,30 13-15 * * *"), []string{"15:00:00"}},
+		"a new one after them":    {MissedAll, every("0,5 13-15 * * *"), nil},
+		"all moved":               {MissedOnce, every("1 13-15 * * *"), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := tell(t, Spec{Schedule: "0 13-15 * * *", Missed: c.missed, Overlap: OverlapQueue})
+			s.at("15:10:00").edit(c.change)
+			for _, slot := range c.run {
+				s.expect(strings.Split(s.claim(), " attempt")[0], "schedule "+slot)
+				s.finish(Succeeded)
+			}
+			s.expect([]any{s.claim(), s.State.Missed}, fmt.Sprintf("[nothing %d]", 3-len(c.run)))
+		})
+	}
 }

@@ -104,7 +104,7 @@ func checkLastCall(found *findings, j *job, runs []*trace, calls []call) {
 // checkChainedSlots checks that a child has run or counted as many slots as its source.
 func checkChainedSlots(found *findings, j *job, named map[string]*job, traces map[string][]*trace, e *evidence) {
 	// The release counted none, and an end in the past takes slots from the source alone.
-	if len(j.After) == 0 || e.shutOut.node != "" || !e.end.latest.Equal(e.end.planned) {
+	if len(j.After) == 0 || e.shutOut.node != "" || e.end.late() {
 		return
 	}
 	accounted := func(name string) (slots int) {

@@ -93,7 +93,8 @@ func (f *fleet) checkCount(j *job, runs []*witnessed, totals api.Totals) {
 		f.found.add(nothingVanishes, "%s has %d runs and the totals %+v for %d to %d slots of its parts",
 			j.Name, len(runs), totals, least, most)
 	}
-	if j.Missed == task.MissedAll && lost > 0 {
+	// An end that came late takes away the slots that waited past it.
+	if j.Missed == task.MissedAll && lost > parts*slotsBetween(end.planned, end.latest) {
 		f.found.add(nothingVanishes, "%s runs every slot, and has the totals %+v", j.Name, totals)
 	}
 }

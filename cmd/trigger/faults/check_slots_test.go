@@ -22,12 +22,22 @@ func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
 	// Slots missed after the last run are on no record.
 	unreported := int64(e.metrics[0][taskSeries("missed_slots_total", j.Name)])
 	for _, r := range runs {
+		isSlot := r.Attempt == 1 && r.Cause != task.ByHand
+		if end.late() && r.StartedAt.After(end.asked) {
+			// It may count slots after its own, which the end took away, so only the sum is known.
+			pass(r.Missed + r.Skipped)
+			unreported -= r.Missed
+			if isSlot {
+				pass(1)
+			}
+			continue
+		}
 		if r.Missed > 0 && (j.Missed == task.MissedAll || j.backfill > 0) {
 			found.add(nothingVanishes, "%s missed %d slots, and its task runs them all", r.id(), r.Missed)
 		}
 		pass(r.Missed)
 		unreported -= r.Missed
-		if r.Attempt == 1 && r.Cause != task.ByHand {
+		if isSlot {
 			slot := index(r.Slot)
 			if slot < low || slot > high {
 				found.add(nothingVanishes, "%s has slot %s, which is %d from the next one unaccounted for",
@@ -38,7 +48,7 @@ func checkSlots(found *findings, j *job, runs []*trace, e *evidence) {
 		pass(r.Skipped)
 	}
 	// Only a later slot, a limit on lateness or an end in the past takes a slot away.
-	if unreported > 0 && j.MaxLateness == 0 && end.latest.Equal(end.planned) {
+	if unreported > 0 && j.MaxLateness == 0 && !end.late() {
 		found.add(nothingVanishes, "%s missed its last %d slots for no reason", j.Name, unreported)
 	}
 	pass(unreported)

@@ -51,6 +51,8 @@ type boundary struct {
 	asked           time.Time // when the edit was sent
 }
 
+func (b boundary) late() bool { return b.latest.After(b.planned) }
+
 func readMarks(dir string) (marks []mark) {
 	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(dir, marksFile)))) {
 		// A line that a kill cut short counts as not written.
