@@ -95,6 +95,7 @@ type Engine struct {
 	admitting sync.Mutex // orders new ticks against Drain
 	ticks     sync.WaitGroup
 	openTicks [origins]atomic.Int64
+	turns     [origins]atomic.Int64 // the source with which the next tick begins
 
 	announcing, pinging throttle
 }

@@ -149,7 +149,9 @@ func (t *Tick) open(ctx context.Context, window *time.Duration) error {
 	if t.deadline != 0 {
 		t.horizon = min(t.horizon, t.deadline)
 	}
-	t.state = tickState{origin: t.origin, horizon: t.horizon}
+	// On a slow database a tick may get only one claim, so no lane is always first.
+	turn := t.engine.turns[t.origin].Add(1) - 1
+	t.state = tickState{origin: t.origin, horizon: t.horizon, turn: int(turn)}
 	if t.origin != fromPerson {
 		t.state.sweepAt = again
 	}

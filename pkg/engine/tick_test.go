@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickrun/tickrun/pkg/store"
 	"github.com/tickrun/tickrun/pkg/task"
 	"github.com/tickrun/tickrun/pkg/testkit/databases"
 )
@@ -55,6 +56,26 @@ func TestAFullLaneHoldsItsCapAndDelaysNoOther(t *testing.T) {
 		f.want("in flight", node.InFlight(task.KindHTTP), "9")
 		close(f.release)
 		f.want("result", f.wait(tick), "{151 151 0 0}")
+	})
+}
+
+// On a slow database a tick's first claim may be its only one. Here one seat shows who had it.
+func TestTicksBeginWithEachKindInTurn(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.check(f.db.Update(t.Context(), func(tx *store.Tx) error { return tx.PutGroup(task.Group{Name: "one", Limit: 1}) }))
+		request := f.hourly("request", "/ok")
+		request.Group = "one"
+		// Neither holds a lease yet, which the clock's jump would end at the cost of a turn.
+		fresh, tickedOnce := f.node(Options{}), f.node(Options{})
+		f.tick(tickedOnce)
+		f.due(request, task.Spec{Name: "command", Schedule: "@hourly", Command: "true", Group: "one"})
+		var commandFirst []bool
+		for _, node := range []*Engine{fresh, tickedOnce} {
+			f.want("result", f.tick(node), "{2 2 0 0}")
+			commandFirst = append(commandFirst, f.runs("command")[0].StartedAt.Before(f.runs("request")[0].StartedAt))
+			f.setClock("13:00:01")
+		}
+		f.want("the command went first", commandFirst, "[false true]")
 	})
 }
 
