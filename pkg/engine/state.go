@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tickrun/tickrun/pkg/store"
@@ -52,7 +53,7 @@ type tickState struct {
 	retryAt     task.Time // the end of the pause after either
 
 	awaitUntil     task.Time // when to ask again what other ticks are running
-	nothingToAwait bool
+	nothingToAwait bool      // in that answer, and no look has found work since
 }
 
 // pollInterval spaces out the looks of manual ticks when many are open. They
@@ -76,6 +77,9 @@ func (s *tickState) looked(sources []source) {
 	s.lookedAt = s.now
 	s.stale = false
 	s.retryAt = 0
+	if slices.ContainsFunc(sources, func(src source) bool { return src.Due != task.Never }) {
+		s.nothingToAwait = false
+	}
 }
 
 // followOnsDone reports whether the last look found no follow-on left to run.
@@ -140,16 +144,14 @@ func (s *tickState) sawRunning(running []*task.Task) {
 			soonest = min(soonest, next)
 		}
 	}
-	switch {
-	case soonest != task.Never:
+	if soonest != task.Never {
 		s.awaitUntil = max(soonest, s.now.Add(s.poll))
-	case s.awaitUntil != 0:
-		// One of them may have ended since the last look.
-		s.awaitUntil = 0
-		s.stale = true
-	default:
-		s.nothingToAwait = true
+		return
 	}
+	s.awaitUntil = 0
+	s.nothingToAwait = true
+	// A run that has ended since the last look was in neither answer.
+	s.stale = true
 }
 
 // awaitsReplacement reports whether a run is being stopped to make way for the

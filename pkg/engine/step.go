@@ -39,7 +39,7 @@ func nextStep(s *tickState) step {
 	switch {
 	case s.draining && s.active > 0:
 		return step{action: doWait, until: task.Never}
-	case s.draining, s.nothingToAwait:
+	case s.draining:
 		return step{action: doEnd}
 	case s.inOutage() && (s.active > 0 || s.inWindow()):
 		return step{action: doWait, until: s.retryAt}
@@ -71,7 +71,7 @@ func nextStep(s *tickState) step {
 		return step{action: doWait, until: min(next, nextLook)}
 	case s.active > 0:
 		return step{action: doWait, until: task.Never}
-	case s.origin == fromTicker:
+	case s.origin == fromTicker && !s.nothingToAwait:
 		return step{action: doLookRunning}
 	}
 	return step{action: doEnd}

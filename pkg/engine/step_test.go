@@ -126,7 +126,8 @@ var rules = []struct {
 	{"a tick with nothing due in its window answers at once", fromTicker, time.Minute, func(s *story) {
 		s.then("look")
 		s.sees(nothing).then("look at other ticks")
-		s.seesRunning().then("end")
+		s.seesRunning().then("look")
+		s.sees(nothing).then("end")
 	}},
 	{"a slot in the window is prepared for, and started on its second", fromTicker, time.Minute, func(s *story) {
 		slot := dueIn(1200 * time.Millisecond)
@@ -240,22 +241,28 @@ var rules = []struct {
 		s.at(19 * time.Second).sees(nothing).then("wait until 19.5s")
 		s.at(20 * time.Second).sees(nothing).then("look at other ticks")
 		s.seesRunning().then("look")
-		s.sees(nothing).seesRunning().then("end")
+		s.sees(nothing).then("end")
+	}},
+	{"it serves a task whose run ended between its two questions", fromTicker, time.Minute, func(s *story) {
+		s.sees(nothing).seesRunning().then("look")
+		s.sees(dueNow).then("claim 0")
+		s.claims(0, noneLeft).recordsAll().sees(nothing).then("look at other ticks")
 	}},
 	{"it does not stay for a slot outside its window", fromTicker, 30 * time.Second, func(s *story) {
-		s.sees(nothing).seesRunning(running(s.t, "59 * * * *", task.OverlapSkip)).then("end")
+		s.sees(nothing).seesRunning(running(s.t, "59 * * * *", task.OverlapSkip)).sees(nothing).then("end")
 	}},
 	{"past its window it does not wait for a queued slot", fromTicker, 0, func(s *story) {
-		s.sees(nothing).seesRunning(running(s.t, "* * * * *", task.OverlapQueue)).then("end")
+		s.sees(nothing).seesRunning(running(s.t, "* * * * *", task.OverlapQueue)).sees(nothing).then("end")
 	}},
 	{"past its window it waits a little for a run that is being replaced", fromTicker, 0, func(s *story) {
 		replaced := running(s.t, "* * * * *", task.OverlapReplace)
 		s.sees(nothing).seesRunning(replaced).then("wait until 500ms")
 		s.at(overhead).sees(nothing).seesRunning(replaced).then("look")
-		s.sees(nothing).seesRunning(replaced).then("end")
+		s.sees(nothing).then("end")
 	}},
 	{"a slow database does not keep a tick from ending", fromTicker, 0, func(s *story) {
-		s.sees(nothing).at(time.Second).seesRunning().then("end")
+		s.sees(nothing).at(time.Second).seesRunning().then("look")
+		s.at(2 * time.Second).sees(nothing).then("end")
 	}},
 
 	// The second sweep.
